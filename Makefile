@@ -24,11 +24,11 @@ benchmark: .venv/installed-dev
 
 # Moves every pin to the newest version that pyproject.toml allows.
 pin: .venv/installed-dev
-	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 --upgrade \
+	$(BIN)/uv pip compile pyproject.toml --all-extras --universal --python-version 3.15 --upgrade \
 		--no-header --no-annotate --quiet --output-file constraints.txt
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit("Python 3.11 or newer is needed: make PYTHON=python3.11" if sys.version_info < (3, 11) else 0)'
+	@$(PYTHON) -c 'import sys; sys.exit("Python 3.15 or newer is needed: make PYTHON=python3.15" if sys.version_info < (3, 15) else 0)'
 	$(PYTHON) -m venv .venv
 
 .venv/installed: pyproject.toml constraints.txt | $(BIN)/python

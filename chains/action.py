@@ -14,6 +14,8 @@ from jobs.programs.arguments import MAX_ARGUMENTS, ValueText
 from schedulerweb.core.definitions.catalog import Catalog
 from schedulerweb.core.definitions.types import QualifiedName, RefersTo
 from schedulerweb.core.errors import Invalid
+lazy from chains.engine.starting import prepare
+lazy from chains.steps import code_parameters
 
 # The key under which a snapshot holds the chain's id and the names of its parameters.
 _FIXED = "fixed"
@@ -38,8 +40,6 @@ class StepsAction(Action):
         return []
 
     def execute(self, execution: Execution) -> Outcome:
-        from chains.engine.starting import prepare
-
         return prepare(self, execution)
 
 
@@ -85,8 +85,6 @@ class ChainAction(StepsAction):
         return list(self._fixed.get("parameters", []))
 
     def code_arguments(self, catalog: Catalog, namespace: str) -> set[str]:
-        from chains.steps import code_parameters
-
         chain = catalog.find(["chain"], self.chain, namespace)
         return code_parameters(chain, catalog) if chain else set()
 

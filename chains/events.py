@@ -18,6 +18,8 @@ from jobs.triggers.subscriptions import subscribe, topic_of
 from schedulerweb.core.definitions.catalog import Catalog
 from schedulerweb.core.definitions.plans import Change
 from schedulerweb.core.models import Definition
+lazy from chains.engine.timers import start_listening
+lazy from jobs.expressions import ExpressionError
 
 
 def subscribe_chains(changes: Sequence[Change], catalog: Catalog) -> None:
@@ -42,8 +44,6 @@ def _event_steps(chains: Iterable[Definition]) -> QuerySet[Run]:
 
 def _waiting_for(message: triggers.Message, chain: Definition) -> Iterator[tuple[Run, ListensFor]]:
     """An event step hears only what happens once it has started, however late that is delivered."""
-    from chains.engine.timers import start_listening
-
     catalog, topic = Catalog(), (message.source, message.namespace, message.name)
     delay_is_over = Q(status=Status.QUEUED, not_before__lte=message.at)
     listening = _event_steps([chain]).filter(delay_is_over | Q(status=Status.RUNNING, started_at__lte=message.at))
@@ -73,8 +73,6 @@ class ChainListener:
         return _event_steps(listeners).values_list("job", flat=True) if listeners else ()
 
     def hear(self, listener: Definition, message: triggers.Message) -> Answer:
-        from jobs.expressions import ExpressionError
-
         answer = Answer(triggers.Outcome.SKIPPED, "No step of the chain was waiting for it.")
         for step, wanted in _waiting_for(message, listener):
             try:

@@ -16,6 +16,7 @@ from schedulerweb.core.definitions.plans import Change
 from schedulerweb.core.definitions.switch import SwitchedKind
 from schedulerweb.core.errors import Conflict, Invalid, Problem
 from schedulerweb.core.models import SYSTEM_NAMESPACE, Definition
+lazy from chains.checking import check_chain, why_it_cannot_run
 
 VERSIONED = {"steps", "rules", "parameters", "evaluation_interval"}
 MOST_PROBLEMS = 20
@@ -35,8 +36,6 @@ class ChainKind(SwitchedKind[ChainSpec]):
         return spec if spec.layout else spec.model_copy(update={"layout": current.layout})
 
     def check(self, spec: ChainSpec, current: Definition | None, catalog: Catalog) -> None:
-        from chains.checking import why_it_cannot_run
-
         if spec.namespace == SYSTEM_NAMESPACE:
             raise Invalid.at("namespace", f"Every user can see {SYSTEM_NAMESPACE}, so it holds no chains.")
         if spec.enabled and (errors := why_it_cannot_run(spec, catalog)[:MOST_PROBLEMS]):
@@ -85,8 +84,6 @@ class ChainKind(SwitchedKind[ChainSpec]):
         ]
 
     def remarks(self, definition: Definition) -> list[str]:
-        from chains.checking import check_chain
-
         findings = check_chain(definition.spec, Catalog()).findings
         warnings = [f"Warning: {each.message}" for each in findings if each.severity != "note"][:MOST_PROBLEMS]
         return warnings if definition.spec.enabled else ["It is disabled, so its jobs fail when they run.", *warnings]

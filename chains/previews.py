@@ -50,7 +50,7 @@ class Preview:
     # Their runs are set aside, so that they run again when a rule starts them.
     reset: set[str] = field(default_factory=set)
     # Nested chains that go on from their own failure.
-    nested: dict[str, "Preview"] = field(default_factory=dict)
+    nested: dict[str, Preview] = field(default_factory=dict)
     marks: dict[str, StepState] = field(default_factory=dict)
     flags: dict[str, dict[str, bool]] = field(default_factory=dict)
     reveals: str = ""

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from datetime import timedelta
 from functools import lru_cache
 from itertools import starmap
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 
@@ -18,9 +18,7 @@ from jobs.spec import QueueName, RunPolicy
 from jobs.triggers.spec import ListensFor
 from schedulerweb.core.definitions.spec import DefinitionSpec, Spec, field_error
 from schedulerweb.core.definitions.types import Duration, Name, Prose, QualifiedName, RefersTo, normal_name
-
-if TYPE_CHECKING:
-    from chains.rules import Flags, Rule, RuleSet
+lazy from chains.rules import Flags, Rule, RuleError, RuleSet, parse_rule
 
 MAX_STEPS, MAX_RULES = 5000, 20_000
 SHORTEST_INTERVAL = timedelta(seconds=1)
@@ -73,16 +71,12 @@ class StepSpec(RunPolicy, _StepWork):
 
 
 @lru_cache(maxsize=MAX_RULES)
-def _parsed(name: str, condition: str, action: str) -> "Rule":
-    from chains.rules import parse_rule
-
+def _parsed(name: str, condition: str, action: str) -> Rule:
     return parse_rule(name, condition, action)
 
 
 @lru_cache(maxsize=32)
-def _rule_set(steps: tuple[str, ...], rules: tuple[tuple[str, str, str], ...], interval: timedelta | None) -> "RuleSet":
-    from chains.rules import RuleSet
-
+def _rule_set(steps: tuple[str, ...], rules: tuple[tuple[str, str, str], ...], interval: timedelta | None) -> RuleSet:
     return RuleSet(steps, starmap(_parsed, rules), interval)
 
 
@@ -99,15 +93,13 @@ class RuleSpec(Spec):
 
     @model_validator(mode="after")
     def _is_readable(self) -> Self:
-        from chains.rules import RuleError
-
         try:
             self.parsed()
         except RuleError as error:
             raise field_error(error.part, str(error)) from error
         return self
 
-    def parsed(self) -> "Rule":
+    def parsed(self) -> Rule:
         return _parsed(self.name, self.condition, self.action)
 
 
@@ -165,14 +157,13 @@ class ChainSpec(DefinitionSpec):
     def brief(self) -> dict[str, Any]:
         return super().brief() | ({"steps": [step.brief() for step in self.steps]} if self.steps else {})
 
-    def rule_set(self) -> "RuleSet":
+    def rule_set(self) -> RuleSet:
         """The same object for chains of one structure, so that it can be the key of a cache."""
         rules = tuple((rule.name, rule.condition, rule.action) for rule in self.rules)
         return _rule_set(tuple(step.name for step in self.steps), rules, self.evaluation_interval)
 
-    def flags(self, otherwise: Mapping[str, Mapping[str, bool]] = {}) -> "Flags":
+    def flags(self, otherwise: Mapping[str, Mapping[str, bool]] = {}) -> Flags:
         """`otherwise` is what a run sets, by flag and step."""
-        from chains.rules import Flags
 
         def having(flag: str) -> frozenset[str]:
             changed = otherwise.get(flag, {})

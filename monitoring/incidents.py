@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from django.db import connection, transaction
 
@@ -17,7 +17,6 @@ from monitoring.spacing import ACKNOWLEDGEMENT_HOLDS, next_telling, relapse_peri
 from schedulerweb.core import clock
 from schedulerweb.core.text import printable
 
-T = TypeVar("T")
 # On SQLite no run can start or end while a transaction of ours is open.
 TURN_SECONDS = 0.03
 _PAUSE_SECONDS = 0.005
@@ -93,7 +92,7 @@ def watchdogs_turn() -> Iterator[None]:
         yield
 
 
-def in_short_turns(items: Iterable[T], work: Callable[[T], object]) -> None:
+def in_short_turns[T](items: Iterable[T], work: Callable[[T], object]) -> None:
     """The items were read before the turn, so `work` must check that another watchdog has not done it."""
     waiting = deque(items)
     while waiting:

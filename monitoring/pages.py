@@ -24,7 +24,7 @@ from schedulerweb.core.pages.request import Request, numbers_in, render_live
 def healthz(request: HttpRequest) -> HttpResponse:
     try:
         health = engine_health()
-    except (DatabaseError, InterfaceError):
+    except DatabaseError, InterfaceError:
         return JsonResponse({"database": False}, status=503)
     parts = {
         "database": True,

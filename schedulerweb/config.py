@@ -9,6 +9,7 @@ from pathlib import Path
 
 from dotenv import dotenv_values
 from platformdirs import user_data_path
+lazy from tzlocal import get_localzone_name
 
 PREFIX = "SCHEDULERWEB_"
 SETTINGS_FILE = "settings.env"
@@ -52,8 +53,6 @@ def setting(name: str, default: str = "") -> str:
 def time_zone() -> str:
     if zone := setting("TIME_ZONE"):
         return zone
-    from tzlocal import get_localzone_name
-
     try:
         return get_localzone_name() or "UTC"
     except (LookupError, ValueError) as error:

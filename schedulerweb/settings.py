@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 from zoneinfo import ZoneInfo
 
 import environ
+from django.utils.csp import CSP
 from django.utils.functional import lazy
 
 from jobs.calendar import CalendarError, find_zone
@@ -64,7 +65,6 @@ def _database(url: str) -> dict[str, Any]:
 
 
 DATABASES = {"default": _database(config.setting("DATABASE_URL")) | {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}}
-DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 if not BROKER_URL.startswith(("memory://", "redis://", "rediss://", "redis+socket://")):
     raise config.ConfigError("SCHEDULERWEB_BROKER_URL must begin with redis://. Leave it unset for one host.")
 
@@ -77,7 +77,6 @@ INSTALLED_APPS = [
     "axes",
     "django_htmx",
     "lucide",
-    "template_partials",
     "schedulerweb.core",
     "jobs",
     "jobs.programs",
@@ -102,7 +101,7 @@ MIDDLEWARE = [
     "django.middleware.security.SecurityMiddleware",
     "whitenoise.middleware.WhiteNoiseMiddleware",
     "schedulerweb.api.errors.middleware",
-    "csp.middleware.CSPMiddleware",
+    "django.middleware.csp.ContentSecurityPolicyMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "django.contrib.sessions.middleware.SessionMiddleware",
     "django.middleware.common.CommonMiddleware",
@@ -141,14 +140,12 @@ TEMPLATES = [
 STATIC_URL = "/static/"
 STATICFILES_DIRS = [_assets / "static"]
 WHITENOISE_USE_FINDERS = True
-CONTENT_SECURITY_POLICY = {
-    "DIRECTIVES": {
-        "default-src": ["'self'"],
-        "base-uri": ["'none'"],
-        "form-action": ["'self'"],
-        "frame-ancestors": ["'none'"],
-        "object-src": ["'none'"],
-    }
+SECURE_CSP = {
+    "default-src": [CSP.SELF],
+    "base-uri": [CSP.NONE],
+    "form-action": [CSP.SELF],
+    "frame-ancestors": [CSP.NONE],
+    "object-src": [CSP.NONE],
 }
 
 AUTH_USER_MODEL = "core.User"

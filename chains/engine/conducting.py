@@ -36,7 +36,7 @@ def steps_ended(run_id: int, alarming: Mapping[str, bool], answer: Rows | None =
     try:
         if chain := LiveChain.read(run_id, answer):
             _after_steps(chain, alarming)
-    except (DatabaseError, InterfaceError):
+    except DatabaseError, InterfaceError:
         raise
     except Exception as error:
         # Raising would refuse the step's result for ever, and with it the worker's other results.

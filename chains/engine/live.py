@@ -132,7 +132,8 @@ class LiveChain:
         add_step(self.run, name, started_by, parameters=parameters, waiting_reason=reason, **fields)
 
     def _parameters_of(self, name: str) -> dict[str, Any]:
-        parameters = {key: value for key, value in self.parameters.items() if key not in _OWN} | {"job_subname": name}
+        parameters = {key: value for key, value in self.parameters.items() if key not in _OWN}
+        parameters["job_subname"] = name
         if not (self.plan.spec.parameters or name in self.plan.late_values):
             return parameters
         chosen = self.plan.spec.parameters | self.parameters.get("chain_parameters", {})

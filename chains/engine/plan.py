@@ -17,7 +17,7 @@ from schedulerweb.core.definitions.catalog import Catalog
 
 PLANS_KEPT = 200
 WIDE = 16
-_by_digest: dict[str, "Plan"] = {}
+_by_digest: dict[str, Plan] = {}
 
 
 class Plan:
@@ -42,9 +42,7 @@ class Plan:
         self.flags = lru_cache(maxsize=8)(lambda changed: self.spec.flags(json.loads(changed)))
 
     @classmethod
-    def of(
-        cls, spec: ChainSpec, job: Snapshot, held: Needs, class_id: int | None, before: Self | None = None
-    ) -> "Plan":
+    def of(cls, spec: ChainSpec, job: Snapshot, held: Needs, class_id: int | None, before: Self | None = None) -> Plan:
         """`held` is what the chain's own run holds. A program that is not found stays as it was `before`."""
         catalog, launches = Catalog(), {}
         catalog.preload(("program", spec.namespace, step.program) for step in spec.steps if step.program)

@@ -11,6 +11,7 @@ from jobs.engine.finish import end_without_worker
 from jobs.models import Job, Run, Status
 from jobs.triggers.models import Reaction
 from schedulerweb.core import clock
+lazy from chains.engine.conducting import give_up, look_at
 
 BATCH = 100
 # An event that came in time may still be on its way to the step.
@@ -34,8 +35,6 @@ def keep_time() -> float | None:
 
 
 def _attend_to(run: Run) -> None:
-    from chains.engine.conducting import give_up, look_at
-
     try:
         with transaction.atomic():
             if run.snapshot:
@@ -44,7 +43,7 @@ def _attend_to(run: Run) -> None:
                 start_listening(run)
             elif outcome := _given_up(run):
                 end_without_worker(run, outcome)
-    except (OperationalError, InterfaceError):
+    except OperationalError, InterfaceError:
         raise
     except Exception as error:
         # It would otherwise stay first in line, and hold up every other chain's clock.

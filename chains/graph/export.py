@@ -4,6 +4,8 @@ import math
 import re
 from html import escape
 
+lazy import graphviz
+
 from chains.graph.diagram import Arrow, Diagram, Node
 from chains.graph.geometry import Box, Point, Route
 from chains.graph.layout import POINTS_PER_INCH, is_tangle, reads_better_across, run_graphviz, spacing, weights_of
@@ -35,8 +37,6 @@ _ARROWS = {
 
 
 def _label(*lines: str) -> str:
-    import graphviz
-
     # Graphviz reads backslash escapes and character entities in a label.
     plain = (re.sub(r"[\x00-\x1f]", " ", line).replace("\\", "\\\\").replace("&", "&amp;") for line in lines if line)
     return str(graphviz.nohtml("\\n".join(plain)))
@@ -69,13 +69,14 @@ def _fixed_route(arrow: Arrow, route: Route) -> dict[str, str]:
 
 
 def as_dot(diagram: Diagram, marks: Marks = NO_MARKS, **graph_attributes: str) -> str:
-    import graphviz
-
     boxes: list[dict[str, str]] = [{}] * len(diagram.nodes)
     routes: list[dict[str, str]] = [{}] * len(diagram.arrows)
     if diagram.layout.positions:
         layout = place(diagram)
-        boxes, routes = list(map(_fixed_box, layout.boxes)), list(map(_fixed_route, diagram.arrows, layout.routes))
+        boxes, routes = (
+            list(map(_fixed_box, layout.boxes)),
+            list(map(_fixed_route, diagram.arrows, layout.routes, strict=True)),
+        )
         graph_attributes["layout"] = "nop2"  # The engine that takes every position as given.
     dot = graphviz.Digraph(
         "chain",

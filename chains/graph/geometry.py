@@ -28,13 +28,13 @@ class Box(NamedTuple):
     def middle(self) -> Point:
         return self.x + self.width / 2, self.y + self.height / 2
 
-    def grown(self, by: int) -> "Box":
+    def grown(self, by: int) -> Box:
         return Box(self.x - by, self.y - by, self.width + 2 * by, self.height + 2 * by)
 
     def holds(self, point: Point) -> bool:
         return self.x <= point[0] <= self.right and self.y <= point[1] <= self.bottom
 
-    def turned(self, across: bool) -> "Box":
+    def turned(self, across: bool) -> Box:
         return self if across else Box(self.y, self.x, self.height, self.width)
 
 

@@ -6,6 +6,9 @@ from collections import Counter, defaultdict
 from functools import lru_cache
 from typing import NamedTuple
 
+lazy import graphviz
+lazy import pygraphviz
+
 from chains.graph.buses import with_buses
 from chains.graph.diagram import Diagram
 from chains.graph.folding import rows_of
@@ -96,8 +99,6 @@ def weights_of(diagram: Diagram) -> list[int]:
 
 
 def run_graphviz(dot: str, output_format: str) -> bytes:
-    import pygraphviz
-
     with _GRAPHVIZ:
         graph = pygraphviz.AGraph(string=dot)
         try:
@@ -123,8 +124,6 @@ def lay_out(diagram: Diagram, across: bool | None = None) -> Layout:
 def _laid_out(
     sizes: tuple[Size, ...], edges: tuple[_Edge, ...], last: tuple[int, ...], across: bool, hurries: bool
 ) -> Layout:
-    import graphviz
-
     dot = graphviz.Digraph(
         graph_attr=spacing(across, hurries),
         node_attr={"shape": "box", "fixedsize": "true", "label": ""},

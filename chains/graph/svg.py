@@ -76,7 +76,7 @@ class _Drawing:
             # Where arrows share a trunk, those that the run took lie on top.
             routed.sort(key=lambda pair: is_taken(pair[0]))
         arrows = [self._arrow(*pair) for pair in routed]
-        nodes = map(self._node, [*self._diagram.nodes.values(), *self._diagram.spares], layout.boxes)
+        nodes = map(self._node, [*self._diagram.nodes.values(), *self._diagram.spares], layout.boxes, strict=False)
         # Each on a line of its own, so that the editor replaces only those that have changed.
         lines = "\n".join([*arrows, *nodes])
         icons = "".join(f'<g id="graph-{name}">{" ".join(icon(name).split())}</g>' for name in self._icons)

@@ -69,7 +69,7 @@ class Sql:
 
 @dataclass(frozen=True, slots=True)
 class And:
-    parts: tuple["Condition", ...]
+    parts: tuple[Condition, ...]
 
     def holds(self, states: States, now: datetime) -> bool:
         # Steps tend to end in the order written, so a wide join is most often settled by its last part.
@@ -83,7 +83,7 @@ class And:
 
 @dataclass(frozen=True, slots=True)
 class Or:
-    parts: tuple["Condition", ...]
+    parts: tuple[Condition, ...]
 
     def holds(self, states: States, now: datetime) -> bool:
         for part in self.parts:  # noqa: SIM110

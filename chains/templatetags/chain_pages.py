@@ -9,6 +9,11 @@ from jobs.actions.base import ACTIONS
 from jobs.models import Job, Run
 from schedulerweb.core.definitions.catalog import Catalog
 from schedulerweb.core.models import Role
+lazy from chains.action import ChainAction, StepsAction
+lazy from chains.graph.svg import draw
+lazy from chains.pages.drawing import diagram_for
+lazy from chains.pages.live import live_context
+lazy from chains.previews import has_step_to_resume
 
 register = template.Library()
 
@@ -22,8 +27,6 @@ def has_steps(run: Run) -> bool:
 @register.filter
 def is_resumable(run: Run) -> bool:
     if run.is_stalled:
-        from chains.previews import has_step_to_resume
-
         return has_step_to_resume(run)
     is_open_to_it = not (run.went_well or run.parent_id or run.job.definition.archived_at)
     return bool(run.ended_at) and is_open_to_it and ChainRun.objects.filter(pk=run.pk).exists()
@@ -31,22 +34,15 @@ def is_resumable(run: Run) -> bool:
 
 @register.simple_tag(takes_context=True)
 def live_chain(context: template.Context, run: Run) -> dict[str, Any]:
-    from chains.pages.live import live_context
-
     return live_context(context["request"], run)
 
 
 @register.simple_tag(takes_context=True)
 def job_graph(context: template.Context, job: Job) -> dict[str, Any] | None:
     """Of the chain that the job runs, or that its action generates."""
-    from chains.action import ChainAction, StepsAction
-
     action, chain = job.spec.action, None
     if not isinstance(action, StepsAction):
         return None
-    from chains.graph.svg import draw
-    from chains.pages.drawing import diagram_for
-
     if isinstance(action, ChainAction):
         key = (catalog := Catalog()).resolve(["chain"], action.chain, job.namespace)
         chain = catalog.stored(key) if key else None

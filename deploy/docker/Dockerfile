@@ -1,5 +1,5 @@
 # From the checkout's root: docker build -f deploy/docker/Dockerfile .
-FROM python:3.11-slim-bookworm
+FROM python:3.15-slim
 
 # Add whatever your jobs call, here or in an image built on this one.
 ARG EXTRAS=oracle,mysql,mssql

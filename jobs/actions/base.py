@@ -74,18 +74,18 @@ class Action(Spec):
 
     type: str
 
-    def resolved(self, catalog: "Catalog", namespace: str) -> Self:
+    def resolved(self, catalog: Catalog, namespace: str) -> Self:
         """For the job's snapshot: with whatever must be fixed when the run is created, such as a program's text."""
         return self
 
-    def check(self, catalog: "Catalog", namespace: str) -> None:
+    def check(self, catalog: Catalog, namespace: str) -> None:
         """Raises Invalid for what depends on other definitions. A problem's field is one of this action's."""
 
     def argument_names(self) -> list[str]:
         """What a single run may override: a name, or else a position counted from 1."""
         return [str(position + 1) for position in range(len(getattr(self, "arguments", ())))]
 
-    def code_arguments(self, catalog: "Catalog", namespace: str) -> set[str]:
+    def code_arguments(self, catalog: Catalog, namespace: str) -> set[str]:
         """Those whose text reaches an executable, which may run it, as sh -c does. Only an editor overrides them."""
         return set()
 
@@ -99,7 +99,7 @@ class Action(Spec):
                 raise Invalid.at(("arguments", name), f"This must be text of at most {MAX_VALUE} characters.")
         return dict(given)
 
-    def bound_arguments(self, execution: "Execution") -> list[Argument]:
+    def bound_arguments(self, execution: Execution) -> list[Argument]:
         """For `execution.arguments`. Most types have a list of text named `arguments`."""
         overrides = execution.parameters.get("arguments", {})
         given = zip(self.argument_names(), getattr(self, "arguments", ()), strict=True)
@@ -110,12 +110,12 @@ class Action(Spec):
         """Oracle's job_action."""
         raise NotImplementedError
 
-    def execute(self, execution: "Execution") -> Outcome:
+    def execute(self, execution: Execution) -> Outcome:
         """Does the work in a worker's slot, which may only wait: on a child process, a database or a request."""
         raise NotImplementedError
 
 
-def check_action(action: Action, catalog: "Catalog", namespace: str) -> None:
+def check_action(action: Action, catalog: Catalog, namespace: str) -> None:
     try:
         action.check(catalog, namespace)
     except Invalid as error:

@@ -19,6 +19,7 @@ from jobs.engine.execution import Execution
 from jobs.logs import LogWriter
 from schedulerweb.core.definitions.spec import field_error
 from schedulerweb.core.definitions.types import Code, Duration, Line
+lazy from jobs.actions.http_client import Call, requesting
 
 LOGGED_BYTES = 1 << 16
 QUOTED_CHARACTERS = 300
@@ -99,8 +100,6 @@ class HttpAction(NamedArguments):
         return f"{self.method} {self.url}"
 
     def execute(self, execution: Execution) -> Outcome:
-        from jobs.actions.http_client import Call, requesting
-
         with execution.database():
             credential = execution.lookup("credential", self.credential) if self.credential else None
         url, body = self._carrying(self.all_arguments(execution))

@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from datetime import timedelta
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 from anyio.from_thread import BlockingPortal, start_blocking_portal
@@ -19,8 +19,6 @@ from jobs.credentials.login import Login, PasswordRejected, logging_in, logging_
 from jobs.engine.execution import Execution
 from schedulerweb.core.durations import write_duration
 from schedulerweb.core.models import Definition
-
-T = TypeVar("T")
 
 CONNECT_SECONDS = 30
 # For a call without a timeout of its own.
@@ -197,7 +195,7 @@ class _Exchange:
         while (chunk := self._await(next_chunk)) is not None:
             yield chunk
 
-    def _await(self, step: Callable[..., Awaitable[T]], *arguments: Any, **options: Any) -> T:
+    def _await[T](self, step: Callable[..., Awaitable[T]], *arguments: Any, **options: Any) -> T:
         self._check_time()
         future = self._portal.start_task_soon(lambda: step(*arguments, **options))
         try:

@@ -23,6 +23,7 @@ from jobs.calendar.syntax import (
 )
 from jobs.calendar.times import Block, elapsed_times, seconds_of_day, wall_clock_blocks
 from jobs.calendar.zones import ClockDay, clock_day, in_zone, second_of_day
+lazy from jobs.calendar.orbits import orbit_of
 
 MAX_NESTING = 10
 MAX_SERIES = 500
@@ -97,15 +98,13 @@ class _Builder:
 
     def series(self, expression: Expression, start: datetime, zone: tzinfo, path: tuple[str, ...]) -> list[Series]:
         if isinstance(expression, DateExpression):
-            from jobs.calendar.orbits import orbit_of
-
             return [
                 orbit_of(expression.text, start.replace(tzinfo=None), zone).series(zone, _first_instant(start, zone))
             ]
         scope = _Scope(self, start, zone, path)
         return list(scope.list_series(expression)) if isinstance(expression, ScheduleList) else [scope.rule(expression)]
 
-    def named(self, reference: Reference, scope: "_Scope") -> tuple[NamedSchedule, list[Series]]:
+    def named(self, reference: Reference, scope: _Scope) -> tuple[NamedSchedule, list[Series]]:
         name, key = reference.name, (reference.name, scope.start, scope.zone)
         if name in scope.path:
             raise _error(reference, f"{name} refers to itself ({' > '.join((*scope.path, name))})", "Break the circle.")

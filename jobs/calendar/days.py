@@ -78,7 +78,7 @@ class DaySet:
             for day in days_in(year, self.mask(year) & run_of_days(year, first, last - first + 1))
         ]
 
-    def later_by(self, days: int) -> "DaySet":
+    def later_by(self, days: int) -> DaySet:
         def moved(year: int) -> int:
             earlier = year - 2  # An offset is at most 376 days.
             joined = union(self.mask(part) << (new_year(part) - new_year(earlier)) for part in range(earlier, year + 1))
@@ -86,13 +86,13 @@ class DaySet:
 
         return DaySet(moved) if days else self
 
-    def within(self, first: int, last: int) -> "DaySet":
+    def within(self, first: int, last: int) -> DaySet:
         return DaySet(lambda year: (bounds := run_of_days(year, first, last - first + 1)) and bounds & self.mask(year))
 
-    def __and__(self, other: "DaySet") -> "DaySet":
+    def __and__(self, other: DaySet) -> DaySet:
         return DaySet(lambda year: (mask := self.mask(year)) and mask & other.mask(year))
 
-    def __sub__(self, other: "DaySet") -> "DaySet":
+    def __sub__(self, other: DaySet) -> DaySet:
         return DaySet(lambda year: (mask := self.mask(year)) and mask & ~other.mask(year))
 
 

@@ -17,6 +17,7 @@ from jobs.calendar.syntax import (
     Weekday,
 )
 from jobs.calendar.times import field_values, seconds_of_day
+lazy from jobs.calendar.orbit_words import in_words
 
 # Not `calendar.day_name`, which follows the process's locale.
 DAY_NAMES = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -41,8 +42,6 @@ def describe(calendar: Calendar) -> str:
     if isinstance(expression, ScheduleList):
         text = ", ".join([f"at the times of {_names(expression.members)}", *_combinations(expression)])
     elif isinstance(expression, DateExpression):
-        from jobs.calendar.orbit_words import in_words
-
         text = in_words(expression.text, calendar)
     else:
         rule = with_inherited_date(expression, calendar.start)

@@ -8,6 +8,7 @@ from jobs.calendar.cron import parse_cron
 from jobs.calendar.errors import CalendarError, suggest
 from jobs.calendar.syntax import FREQUENCIES, USER_DEFINED, DateExpression, Expression, Rule, ScheduleList
 from jobs.calendar.values import READERS, Token, read_reference
+lazy from jobs.calendar.orbits import tree_of  # Only these need the evaluator of expressions.
 
 MAX_LENGTH = 4000
 
@@ -31,8 +32,6 @@ def parse(text: str) -> Expression:
         raise CalendarError("the calendar is empty", "Write one such as FREQ=DAILY;BYHOUR=2;BYMINUTE=30.")
     head, *rest = parts
     if _CLOCK.search(head.text):
-        from jobs.calendar.orbits import tree_of  # Only these need the evaluator of expressions.
-
         tree_of(text := text.strip().removesuffix(";"))
         return DateExpression(text=text)
     if head.text[0] in "0123456789*@":

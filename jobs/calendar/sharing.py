@@ -2,13 +2,11 @@
 
 from collections.abc import Callable, Hashable
 from functools import lru_cache, wraps
-from typing import TypeVar, cast
+from typing import cast
 from weakref import WeakValueDictionary
 
-Builder = TypeVar("Builder", bound=Callable[..., object])
 
-
-def shared(latest: int) -> Callable[[Builder], Builder]:
+def shared[Builder: Callable[..., object]](latest: int) -> Callable[[Builder], Builder]:
     """It has the latest results, and any that are still in use, as all those of a large import are."""
 
     def decorate(build: Builder) -> Builder:

@@ -9,6 +9,7 @@ from jobs.calendar.series import Calendar, Series
 from jobs.calendar.syntax import SUB_DAILY_SECONDS, DateExpression, Rule
 from jobs.calendar.times import inherited_fields, seconds_of_day
 from jobs.calendar.zones import ClockDay, changes_in_a_year, clock_day
+lazy from jobs.calendar.orbits import orbit_of
 
 
 def find_surprises(calendar: Calendar, now: datetime) -> list[str]:
@@ -91,8 +92,6 @@ def falls_silent(calendar: Calendar, now: datetime) -> str:
     """Every second hour from midnight, but only at 08:00 and 10:00, fires in winter and never in summer."""
     rule, series = calendar.expression, calendar.series[0]
     if isinstance(rule, DateExpression):
-        from jobs.calendar.orbits import orbit_of
-
         return orbit_of(rule.text, calendar.start.replace(tzinfo=None), calendar.zone).fault_ahead(now)
     if not isinstance(rule, Rule) or not series.skips_days:
         return ""

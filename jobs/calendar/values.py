@@ -23,7 +23,7 @@ class Token:
     position: int
     clause: str = ""
 
-    def split(self, separator: str, limit: int = -1) -> list["Token"]:
+    def split(self, separator: str, limit: int = -1) -> list[Token]:
         tokens, position = [], self.position
         for part in self.text.split(separator, limit):
             tokens.append(Token(part.strip(), position + len(part) - len(part.lstrip()), self.clause))

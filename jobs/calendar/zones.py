@@ -29,7 +29,7 @@ def find_zone(name: str) -> tzinfo:
         return timezone(offset, f"{match[1]}{int(match[2]):02}:{match[3]}")
     try:
         return ZoneInfo(name)
-    except (KeyError, ValueError, OSError):
+    except KeyError, ValueError, OSError:
         wanted = name.upper().replace(" ", "_")
     if wanted in _regions():
         return ZoneInfo(_regions()[wanted])

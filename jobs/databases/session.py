@@ -5,9 +5,9 @@ import time
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from django.conf import settings
+lazy from sqlalchemy import Connection, StaticPool, create_engine, event
 
 from jobs.actions.base import ActionFailed
 from jobs.databases import leftovers
@@ -18,9 +18,6 @@ from jobs.engine.execution import Execution
 from schedulerweb.core.access import Actor
 from schedulerweb.core.errors import Invalid
 from schedulerweb.core.models import Role
-
-if TYPE_CHECKING:
-    from sqlalchemy import Connection
 
 __all__ = ["DatabaseAction", "Session", "open_for_page", "open_session"]
 
@@ -39,10 +36,8 @@ class Session:
         self._work_done, self._closed = threading.Event(), threading.Event()
 
     @cached_property
-    def connection(self) -> "Connection":
+    def connection(self) -> Connection:
         """Ask for it before anything else is done, since SQLAlchemy begins with a rollback."""
-        from sqlalchemy import StaticPool, create_engine, event
-
         options = {"use_native_hstore": False} if self.dialect == "postgresql" else {}
         engine = create_engine(
             f"{self.driver.scheme}://",

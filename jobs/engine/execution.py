@@ -70,7 +70,7 @@ class Result:
 
 
 class Execution:
-    snapshot: "Snapshot"
+    snapshot: Snapshot
     arguments: list[Argument]
     # Where the action's bare names are looked up: the job's namespace, or its program's.
     namespace: str
@@ -131,7 +131,7 @@ class Execution:
             return found
         raise ActionFailed(f"There is no {kind.replace('_', ' ')} named {name}.")
 
-    def perform(self, read_snapshot: Callable[[str], "Snapshot"]) -> Result:
+    def perform(self, read_snapshot: Callable[[str], Snapshot]) -> Result:
         """Never raises: whatever goes wrong fails this run alone."""
         try:
             self.snapshot = read_snapshot(self.claim.snapshot_json)

@@ -57,7 +57,7 @@ def read_limits(text: str) -> Limits:
     return Limits.model_validate_json(text or "{}")
 
 
-def needs_of(job: "JobSpec", catalog: Catalog) -> Needs:
+def needs_of(job: JobSpec, catalog: Catalog) -> Needs:
     def id_of(kind: str, name: str, namespace: str) -> int | None:
         found = name and (key := catalog.resolve([kind], name, namespace)) and catalog.stored(key)
         return found.pk if found else None
@@ -120,7 +120,7 @@ def check_units(resources: Mapping[str, int], namespace: str, catalog: Catalog) 
             )
 
 
-def check_units_with_program(job: "JobSpec", catalog: Catalog) -> None:
+def check_units_with_program(job: JobSpec, catalog: Catalog) -> None:
     """A run holds the job's units and its program's."""
     name = getattr(job.action, "program", "")
     if job.resources and name and (program := catalog.find(["program"], name, job.namespace)):

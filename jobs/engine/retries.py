@@ -47,7 +47,7 @@ def _next_attempt_at(run: Run) -> datetime | None:
         policy = RunPolicy.model_validate(
             {key: run.snapshot[key] for key in run.snapshot.keys() & RunPolicy.model_fields}
         )
-    except (ValidationError, AttributeError):
+    except ValidationError, AttributeError:
         return None
     if run.status != Status.FAILED:
         # A run with steps has a worker only until it begins, so it has done nothing.

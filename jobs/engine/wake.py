@@ -10,6 +10,8 @@ from pathlib import Path
 from django.conf import settings
 from django.db import transaction
 
+lazy from jobs.engine.broker import wake_workers
+
 _engine_is_here = False
 
 
@@ -24,8 +26,6 @@ def _doorbell() -> Path:
 
 def _ring() -> None:
     if _engine_is_here or not settings.BROKER_URL.startswith("memory://"):
-        from jobs.engine.broker import wake_workers
-
         wake_workers()
         return
     # The in-memory broker lives inside the engine, so other processes use a named pipe. It fails to open if unread.

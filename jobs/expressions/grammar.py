@@ -174,7 +174,7 @@ class _Nodes(Transformer[Token, Node]):
             raise ExpressionError(f"An operator is missing after {word}", _at(text), "Put one here, such as =.")
         try:
             return syntax.Literal(_timestamp(_unquoted(text)), position=_at(word))
-        except (ValueError, KeyError, OSError):
+        except ValueError, KeyError, OSError:
             fix = "Write DATE '2027-01-31' or TIMESTAMP '2027-01-31 18:00:00 Europe/Paris'."
             raise ExpressionError(f"{text} is not a {word.lower()}", _at(text), fix) from None
 

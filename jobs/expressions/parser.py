@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from . import syntax
 from .errors import ExpressionError
+lazy from .grammar import read  # Loading lark takes a while.
 
 MAX_LENGTH = 32_000
 MAX_DEPTH = 100
@@ -13,8 +14,6 @@ MAX_NODES = MAX_LENGTH
 
 @lru_cache(maxsize=1024)
 def parse(text: str) -> syntax.Node:
-    from .grammar import read  # Loading lark takes a while.
-
     if not text.strip():
         raise ExpressionError("The expression is empty", 0)
     if len(text) > MAX_LENGTH:

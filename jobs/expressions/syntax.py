@@ -15,7 +15,7 @@ _READ_DATES = ("TO_DATE", "TO_TIMESTAMP", "TO_TIMESTAMP_TZ")
 class Node:
     position: int = field(default=0, compare=False, repr=False, kw_only=True)
 
-    def children(self) -> Iterator["Node"]:
+    def children(self) -> Iterator[Node]:
         for held in vars(self).values():
             yield from (each for each in (held if isinstance(held, tuple) else (held,)) if isinstance(each, Node))
 

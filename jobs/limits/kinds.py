@@ -1,7 +1,7 @@
 """The limits as kinds of definition. Whenever one changes, the gate is written anew."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from django.urls import reverse
 
@@ -19,10 +19,8 @@ from schedulerweb.core.errors import Invalid
 from schedulerweb.core.models import Definition, Role
 from schedulerweb.core.pages.shell import Banner
 
-D = TypeVar("D", bound=DefinitionSpec)
 
-
-class LimitKind(Kind[D]):
+class LimitKind[D: DefinitionSpec](Kind[D]):
     group = "Windows and limits"
 
     def saved(self, actor: Actor, changes: Sequence[Change], catalog: Catalog) -> None:

@@ -7,6 +7,7 @@ from pydantic import Field
 from jobs.actions.base import Action, Outcome
 from jobs.engine.execution import Execution
 from schedulerweb.core.definitions.types import QualifiedName, RefersTo
+lazy from jobs.loads.running import run_load, run_recipe
 
 
 class DataLoadAction(Action):
@@ -23,8 +24,6 @@ class DataLoadAction(Action):
         return self.data_load_name
 
     def execute(self, execution: Execution) -> Outcome:
-        from jobs.loads.running import run_load
-
         run_load(execution, self.data_load_name)
         return Outcome()
 
@@ -43,7 +42,5 @@ class SmartTableAction(Action):
         return self.recipe_name
 
     def execute(self, execution: Execution) -> Outcome:
-        from jobs.loads.running import run_recipe
-
         run_recipe(execution, self.recipe_name)
         return Outcome()

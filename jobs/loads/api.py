@@ -7,13 +7,12 @@ from jobs.loads.kinds import DATA_LOAD, RECIPE
 from schedulerweb.core.definitions.api import ApiRequest, Report
 from schedulerweb.core.definitions.catalog import find_definition
 from schedulerweb.core.definitions.kinds import Kind
+lazy from jobs.loads.previews import preview
 
 router = Router()
 
 
 def _preview(request: ApiRequest, kind: Kind[Any], name: str) -> Report:
-    from jobs.loads.previews import preview
-
     return asdict(preview(request.auth, find_definition(request.auth, kind, name).spec))
 
 

@@ -1,5 +1,3 @@
-from typing import TypeVar
-
 from jobs.actions.base import ActionFailed
 from jobs.databases.action import connection_meant
 from jobs.loads.queries import single_query
@@ -9,12 +7,11 @@ from schedulerweb.core.definitions.kinds import Kind, Section
 from schedulerweb.core.errors import Invalid
 from schedulerweb.core.models import Definition
 
-F = TypeVar("F", bound=FillingSpec)
 _NAMING = ("name", "namespace", "comments")
 _TABLE = Section("Table", ("connection", "table", "mode", "key"))
 
 
-class FillingKind(Kind[F]):
+class FillingKind[F: FillingSpec](Kind[F]):
     pages = "jobs.loads.pages"
 
     def check(self, spec: F, current: Definition | None, catalog: Catalog) -> None:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from sqlalchemy.exc import DBAPIError
+lazy import psycopg
 
 from jobs.actions.base import ActionFailed
 from jobs.loads.filling import Counts, Note, created_if_missing, delete_if_replacing, take_turn
@@ -90,8 +91,6 @@ def _insert(target: Target, into: str, rows: list[tuple[Any, ...]]) -> None:
 
 
 def _copy(target: Target, into: str, rows: list[tuple[Any, ...]]) -> None:
-    import psycopg
-
     driver: Any = target.connection.connection.driver_connection
     try:
         with driver.cursor() as cursor, cursor.copy(f"COPY {into} FROM STDIN") as copy:

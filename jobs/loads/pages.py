@@ -11,12 +11,11 @@ from schedulerweb.core.models import Role
 from schedulerweb.core.pages.definitions import definition_or_404
 from schedulerweb.core.pages.forms import SpecForm
 from schedulerweb.core.pages.request import Request
+lazy from jobs.loads.previews import Preview, preview
 
 
 @require_POST
 def show_preview(request: Request, pk: int | None = None) -> HttpResponse:
-    from jobs.loads.previews import Preview, preview
-
     assert request.resolver_match
     kind = KINDS[request.resolver_match.namespace]
     definition = definition_or_404(request, kind, pk, Role.EDITOR) if pk else None

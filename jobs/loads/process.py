@@ -73,7 +73,7 @@ def _messages(
             continue
         try:
             message = answers.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             check()
             raise ActionFailed(f"The process that reads the files ended early, with code {child.wait()}.") from None
         if isinstance(message, Note):

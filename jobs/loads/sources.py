@@ -12,6 +12,7 @@ from jobs.engine.execution import Execution
 from jobs.loads.reading.messages import Column, Request
 from jobs.loads.specs import DataLoadSpec, is_url
 from schedulerweb.core.models import Definition
+lazy from jobs.loads.downloads import download
 
 
 class Source(Protocol):
@@ -25,8 +26,6 @@ def fetched(spec: DataLoadSpec, credential: Definition | None, execution: Execut
     if not is_url(spec.source):
         yield partial(request, source=spec.source, arrived=_arrived(execution) if spec.arrived_file else "")
         return
-    from jobs.loads.downloads import download
-
     with tempfile.NamedTemporaryFile(prefix="schedulerweb-load-") as file:
         name, told_format = download(spec.source, credential, execution, file)
         options = spec.model_copy(update={"format": spec.format or told_format}).options()

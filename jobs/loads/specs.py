@@ -153,7 +153,7 @@ class DataLoadSpec(FillingSpec):
     def _known_zone(cls, zone: str) -> str:
         try:
             return zone and ZoneInfo(zone).key
-        except (LookupError, ValueError, OSError):
+        except LookupError, ValueError, OSError:
             raise ValueError(f"There is no time zone {zone}. Write it as Europe/Berlin or UTC.") from None
 
     @model_validator(mode="after")

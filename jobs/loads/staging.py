@@ -38,7 +38,7 @@ class Staging:
             self.columns = [name for name in empty.keys() if name != POSITION]  # noqa: SIM118
 
     @classmethod
-    def like(cls, target: Target, columns: Sequence[str]) -> "Staging":
+    def like(cls, target: Target, columns: Sequence[str]) -> Staging:
         # Through an outer join, its columns get the target's types but not its NOT NULL or its counters.
         number = {"mysql": "DECIMAL(19)", "oracle": "NUMBER(19)"}.get(target.dialect, "BIGINT")
         one_row = "SELECT 1 AS n" + " FROM dual" * (target.dialect == "oracle")

@@ -102,7 +102,7 @@ class Job(models.Model):
         return self.definition.get_absolute_url()
 
     @property
-    def spec(self) -> "JobSpec":
+    def spec(self) -> JobSpec:
         return self.definition.spec  # type: ignore[no-any-return]
 
     def expiry(self, due_at: datetime) -> datetime | None:

@@ -213,7 +213,7 @@ class Run(Effort):
         latest = later.order_by("-pk").first()
         return not latest or latest.went_well
 
-    def steps_at_fault(self) -> list["Run"]:
+    def steps_at_fault(self) -> list[Run]:
         """The step of its chain that went wrong last, then that of the chain nested in it, and so on."""
         step = Run.objects.steps_of(self.pk).filter(ALARMING).defer("snapshot").order_by("-ended_at").first()
         return [step, *step.steps_at_fault()] if step else []

@@ -53,7 +53,7 @@ class Pickers(forms.Form):
     )
 
     @classmethod
-    def showing(cls, text: str, day_lists: list[str]) -> "Pickers":
+    def showing(cls, text: str, day_lists: list[str]) -> Pickers:
         rule, initial = _rule_in(text), dict[str, Any]()
         if rule:
             initial = {"frequency": rule.frequency, "interval": rule.interval}

@@ -104,7 +104,7 @@ class ProgramArgument(Spec):
         read, expected = _READERS[self.type]
         try:
             return read(text.strip()) if text.strip() else None
-        except (ValueError, KeyError):
+        except ValueError, KeyError:
             raise ValueError(f"'{text[:100]}' is not {expected}.") from None
 
     def from_metadata(self, metadata: Mapping[str, Any]) -> Any:

@@ -11,7 +11,7 @@ class Progress(models.Model):
     counted_to = models.BigIntegerField(default=0)  # a run's id
 
     @classmethod
-    def lock(cls) -> "Progress":
+    def lock(cls) -> Progress:
         return cls.objects.select_for_update().get_or_create(pk=1)[0]
 
 

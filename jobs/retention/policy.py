@@ -59,7 +59,7 @@ class Cutoffs:
     went_wrong: datetime
 
     @classmethod
-    def of(cls, now: datetime, days: int, failed_days: int) -> "Cutoffs":
+    def of(cls, now: datetime, days: int, failed_days: int) -> Cutoffs:
         return cls(now - timedelta(days=days), now - timedelta(days=max(days, failed_days)))
 
     @property

@@ -7,6 +7,8 @@ from datetime import date, datetime, time, timedelta, tzinfo
 from itertools import islice, pairwise
 from typing import Any
 
+lazy from icalendar import Calendar
+
 from jobs.calendar.days import days_in
 from jobs.calendar.syntax import WEEKDAYS
 from jobs.schedules.entries import MAX_LABEL, Entry, read_entry
@@ -60,8 +62,6 @@ def read_ics(content: bytes, zone: tzinfo) -> IcsDays:
 
 
 def _events(content: bytes) -> list[Any]:
-    from icalendar import Calendar
-
     if len(content) > MAX_BYTES:
         raise Invalid(f"The file is larger than {MAX_BYTES // 1_000_000} MB. Export only the holidays.")
     if b"BEGIN:VCALENDAR" not in content.upper():

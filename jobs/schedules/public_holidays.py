@@ -10,6 +10,9 @@ from functools import cache, lru_cache
 from importlib.metadata import version
 from typing import Any
 
+lazy import holidays
+lazy from holidays.registry import COUNTRIES, FINANCIAL
+
 from jobs.calendar.errors import CalendarError, suggest
 
 _SOURCE = re.compile(r"([^-:]+)(?:-([^:]+))?(?::(.+))?")
@@ -39,8 +42,6 @@ class Place:
     is_exchange: bool
 
     def calendar(self, **options: Any) -> Any:
-        import holidays
-
         make: Any = holidays.financial_holidays if self.is_exchange else holidays.country_holidays
         return make(self.codes[0], language="en_US", **options)
 
@@ -58,8 +59,6 @@ class Place:
 
 @cache
 def places() -> list[Place]:
-    from holidays.registry import COUNTRIES, FINANCIAL
-
     return [
         Place(re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z])", " ", name), tuple(codes), registry is FINANCIAL)
         for registry in (COUNTRIES, FINANCIAL)

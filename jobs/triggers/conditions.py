@@ -6,6 +6,9 @@ from datetime import datetime
 from difflib import get_close_matches
 from typing import Any
 
+lazy from jobs import expressions
+lazy from jobs.expressions import ExpressionError
+
 PREFIXES = ("tab.user_data.", "event.")
 _MISSING = object()
 _VALUES_SHOWN = 5
@@ -16,8 +19,6 @@ def _path(name: str) -> str:
 
 
 def _names(condition: str) -> list[str]:
-    from jobs import expressions
-
     return sorted(expressions.names_in(expressions.parse_condition(condition)))
 
 
@@ -47,8 +48,6 @@ def _field(payload: Any, path: str) -> Any:
     found = [value for key, value in keyed if key == path]
     found = found or [_field(value, path[len(key) + 1 :]) for key, value in keyed if path.startswith(f"{key}.")]
     if len(found := [value for value in found if value is not _MISSING]) > 1:
-        from jobs.expressions import ExpressionError
-
         raise ExpressionError(f"Several of the payload's fields are named {path}, if case is ignored")
     return found[0] if found else _MISSING
 
@@ -57,8 +56,6 @@ def why_unmet(condition: str, payload: dict[str, Any], at: datetime) -> str:
     """Empty if the payload meets it. Raises ExpressionError if that cannot be told."""
     if not condition:
         return ""
-    from jobs import expressions
-
     read: dict[str, Any] = {}
 
     def value_of(name: str) -> Any:

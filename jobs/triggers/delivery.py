@@ -13,6 +13,7 @@ from jobs.triggers.payloads import job_message
 from jobs.triggers.subscriptions import publish
 from schedulerweb.core.models import Definition
 from schedulerweb.core.text import printable
+lazy from jobs.expressions import ExpressionError
 
 logger = logging.getLogger(__name__)
 
@@ -95,8 +96,6 @@ def _answer(listener: Definition, message: Message) -> Answer:
     except OperationalError:
         raise
     except Exception as error:
-        from jobs.expressions import ExpressionError
-
         if isinstance(error, ExpressionError):
             reason = f"The condition could not be evaluated for event {message.pk}: {error}"
         else:

@@ -140,7 +140,7 @@ class Watch(models.Model):
         return f"file_watcher:{self.pk}"
 
     @property
-    def waiting_files(self) -> "models.QuerySet[SeenFile]":
+    def waiting_files(self) -> models.QuerySet[SeenFile]:
         return self.files.filter(handled=False, gone_at=None).order_by("changed_at", "name")[:RECENT]
 
 

@@ -77,7 +77,7 @@ def _end_look(watch: Watch, folder: _Folder, look: Look) -> None:
             if folder.known != (watch.version, digest) or (folder.ripe_at and folder.ripe_at <= look.began_at):
                 folder.ripe_at = note_files(watch, files, look.began_at, clock.now())
                 folder.known = watch.version, digest
-    except (Overtaken, OperationalError):
+    except Overtaken, OperationalError:
         raise
     except Exception as error:
         if not watch.trouble:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from jobs.calendar import Calendar
 
@@ -23,10 +23,7 @@ class Contender(Protocol):
     def forced(self) -> bool: ...
 
 
-C = TypeVar("C", bound=Contender)
-
-
-def choose(current: C | None, contenders: Iterable[C], now: datetime) -> C | None:
+def choose[C: Contender](current: C | None, contenders: Iterable[C], now: datetime) -> C | None:
     """What is open at `now`, given what was open just before."""
 
     def claim(span: C) -> tuple[bool, float, timedelta, int]:

@@ -11,6 +11,7 @@ from monitoring.conditions.running import after_run
 from monitoring.incidents import Trouble
 from monitoring.models import Appointment, IncidentCause
 from monitoring.tasks import Task
+lazy from monitoring.forecast.ends import outlooks
 
 
 def at_risk_task() -> Task:
@@ -24,8 +25,6 @@ def _at_risk() -> Iterator[Trouble]:
     with_deadline = under_way.filter(Exists(Appointment.objects.filter(job=OuterRef("job"))))
     if not (runs := list(with_deadline.select_related("job__definition").order_by("-pk"))):
         return
-    from monitoring.forecast.ends import outlooks
-
     deadlines = unmet_deadlines(runs)
     ends = {pk: each.end for pk, each in outlooks([run for run in runs if run.pk in deadlines]).items()}
     for run in runs:

@@ -9,6 +9,9 @@ from urllib.parse import urlsplit
 from django.conf import settings
 from django.db import connection
 from django.db.models import F
+lazy from redis import Redis, RedisError
+lazy from redis.backoff import NoBackoff
+lazy from redis.retry import Retry
 
 from jobs.engine.presence import engine_health
 from jobs.models import Process, ProcessRole, Run, Status
@@ -95,10 +98,6 @@ def _full_disk() -> Iterator[Trouble]:
 
 
 def _silent_broker() -> Iterator[Trouble]:
-    from redis import Redis, RedisError
-    from redis.backoff import NoBackoff
-    from redis.retry import Retry
-
     # Celery's spellings of a socket and of the checks on a certificate are not those of Redis's client.
     parts = urlsplit(settings.BROKER_URL.replace("redis+socket://", "unix://", 1))
     query = parts.query.replace("CERT_NONE", "none").replace("CERT_OPTIONAL", "optional")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from http.client import HTTPException
 from urllib.error import HTTPError
+lazy from urllib.request import urlopen
 
 from django.urls import reverse
 
@@ -46,8 +47,6 @@ class Heartbeat:
 
 def _get(url: str) -> str:
     """What went wrong, without the URL, which is a secret."""
-    from urllib.request import urlopen
-
     try:
         urlopen(url, timeout=_TIMEOUT_SECONDS).close()
     except HTTPError as error:

@@ -88,7 +88,7 @@ class History:
         return self.steps[job_id].expect(day, path) if path else expect(day, self.runs[job_id], self.days[job_id])
 
     @classmethod
-    def of_jobs(cls, job_ids: Collection[int], with_steps_of: Collection[int] = ()) -> "History":
+    def of_jobs(cls, job_ids: Collection[int], with_steps_of: Collection[int] = ()) -> History:
         history, ordered = cls(), sorted(job_ids)
         for first in range(0, len(ordered), _JOBS_AT_ONCE):
             history._read(ordered[first : first + _JOBS_AT_ONCE], with_steps_of)

@@ -1,7 +1,7 @@
 """Which runs keep another from starting."""
 
 from collections.abc import Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from jobs.engine.limits import Limits, Usage, read_limits, read_needs
 from jobs.models import Gate
@@ -12,9 +12,6 @@ class Needy(Protocol):
     def job_id(self) -> int: ...
     @property
     def needs(self) -> str: ...
-
-
-N = TypeVar("N", bound=Needy)
 
 
 def limits_now() -> Limits:
@@ -28,7 +25,7 @@ def obstacle(limits: Limits, waiting: Needy, running: Sequence[Needy]) -> str:
     return usage.obstacle(waiting.job_id, read_needs(waiting.needs))
 
 
-def rivals(limits: Limits, waiting: Needy, running: Sequence[N]) -> list[N]:
+def rivals[N: Needy](limits: Limits, waiting: Needy, running: Sequence[N]) -> list[N]:
     """Those that hold some of the limit which it waits for. None if that limit would hold it even without them."""
     reason = obstacle(limits, waiting, running)
     if not reason or obstacle(limits, waiting, []):

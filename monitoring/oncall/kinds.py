@@ -18,7 +18,7 @@ from monitoring.oncall.summary_times import check_summary, plan_summaries
 from schedulerweb.core import clock
 from schedulerweb.core.access import Actor
 from schedulerweb.core.definitions.catalog import Catalog
-from schedulerweb.core.definitions.kinds import D, Kind, Section
+from schedulerweb.core.definitions.kinds import Kind, Section
 from schedulerweb.core.definitions.operations import list_names
 from schedulerweb.core.definitions.plans import Change
 from schedulerweb.core.definitions.references import users_of
@@ -58,7 +58,7 @@ def check_recipients(spec: JobSpec, catalog: Catalog, **_: Any) -> None:
         _check_reach(spec, catalog, RECIPIENT_KINDS)
 
 
-class OnCallKind(Kind[D]):
+class OnCallKind[D: DefinitionSpec](Kind[D]):
     group = "Alerts"
 
     def check(self, spec: D, current: Definition | None, catalog: Catalog) -> None:
@@ -73,7 +73,7 @@ class OnCallKind(Kind[D]):
         return True
 
 
-class RecipientKind(OnCallKind[D]):
+class RecipientKind[D: DefinitionSpec](OnCallKind[D]):
     role_to_use = Role.VIEWER
 
     def check(self, spec: D, current: Definition | None, catalog: Catalog) -> None:

@@ -9,11 +9,11 @@ from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
 
 from django.conf import settings
-from django.core.mail import EmailMultiAlternatives
 from django.core.mail.backends.smtp import EmailBackend
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from jobs.notifications.recipients import checked_address
+from monitoring.oncall.letter import Letter
 from monitoring.oncall.message import one_line
 from monitoring.oncall.specs import SummaryTime
 from monitoring.oncall.summary_times import check_summary, plan_summaries
@@ -99,7 +99,9 @@ class MailSetup:
         if security == "automatic":
             sends_password_away = spec.username and spec.host not in ("localhost", "127.0.0.1", "::1")
             security = "TLS" if spec.port == 465 else "STARTTLS" if spec.port == 587 or sends_password_away else "none"
+        # Not from settings.MAILERS, since an admin sets the server in the browser.
         return EmailBackend(
+            alias="alerts",
             host=spec.host,
             port=spec.port,
             username=spec.username,
@@ -109,11 +111,11 @@ class MailSetup:
             timeout=SMTP_TIMEOUT_SECONDS,
         )
 
-    def message(self, subject: str, body: str, recipients: list[str], *, tagged: bool = True) -> EmailMultiAlternatives:
+    def message(self, subject: str, body: str, recipients: list[str], *, tagged: bool = True) -> Letter:
         sender = self.spec.sender or f"schedulerweb@{socket.gethostname()}"
         # A mail program would decode =?...?= in a job's error.
         line = "[schedulerweb] " * tagged + one_line(subject).replace("=?", "= ?")
-        return EmailMultiAlternatives(line, body, sender, recipients, headers={"Auto-Submitted": "auto-generated"})
+        return Letter(line, body, sender, recipients, headers={"Auto-Submitted": "auto-generated"})
 
     def send_now(self, address: str, subject: str, body: str) -> None:
         """One plain mail, past the outbox and without the database. Raises OSError or ValueError."""

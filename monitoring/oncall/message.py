@@ -32,7 +32,7 @@ class Listing(BaseModel):
     # How many more there are.
     left_out: int = 0
 
-    def cut_to(self, most: int) -> "Listing":
+    def cut_to(self, most: int) -> Listing:
         left_out = self.left_out + max(len(self.entries) - most, 0)
         entries = [entry.model_copy(update={"answer_url": ""}) for entry in self.entries[:most]]
         return Listing(heading=self.heading, entries=entries, left_out=left_out)
@@ -62,7 +62,7 @@ class Message(BaseModel):
             self.text if self.has_own_text else render_to_string("mail/message.txt", {"message": self}).strip() + "\n"
         )
 
-    def shortened(self, entries: int, log_lines: int) -> "Message":
+    def shortened(self, entries: int, log_lines: int) -> Message:
         """For a chat."""
         log = "\n".join(line[:200] for line in self.log.splitlines()[-log_lines:])
         listings = [listing.cut_to(entries) for listing in self.listings]

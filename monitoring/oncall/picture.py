@@ -7,6 +7,11 @@ import time
 from dataclasses import replace
 
 from jobs.models import Run
+lazy from chains.graph.export import as_dot
+lazy from chains.layouts import ChainLayout
+lazy from chains.pages.drawing import diagram_for
+lazy from chains.pages.live import marks_of
+lazy from chains.progress import progress_of
 
 logger = logging.getLogger(__name__)
 
@@ -23,12 +28,6 @@ sys.stdout.buffer.write(pygraphviz.AGraph(string=sys.stdin.buffer.read().decode(
 
 
 def _dot_of(run_id: int) -> str:
-    from chains.graph.export import as_dot
-    from chains.layouts import ChainLayout
-    from chains.pages.drawing import diagram_for
-    from chains.pages.live import marks_of
-    from chains.progress import progress_of
-
     run = Run.objects.filter(pk=run_id).first()
     if not (run and (progress := progress_of(run))) or len(progress.spec.steps) > MOST_STEPS:
         return ""

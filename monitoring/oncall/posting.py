@@ -6,6 +6,8 @@ import threading
 from typing import Any
 from urllib.parse import unquote
 
+lazy import apprise
+
 from monitoring.oncall.message import Message, one_line
 from schedulerweb.core.errors import Invalid
 
@@ -32,8 +34,6 @@ class NotPosted(Exception):
 def _service(url: str) -> Any:
     """None if Apprise cannot read the URL."""
     with _LOADING:
-        import apprise
-
         # What it logs may hold a part of the URL. We show its errors, masked.
         logging.getLogger("apprise").propagate = False
         asset = apprise.AppriseAsset(app_id="schedulerweb", app_desc="schedulerweb", app_url="", image_url_mask="")
@@ -79,8 +79,6 @@ def post(url: str, message: Message, page: str = "") -> None:
         raise NotPosted("The channel has no URL.")
     if not (service := _service(url)):
         raise NotPosted("Apprise cannot read the channel's URL.")
-    import apprise
-
     name, short = type(service).__name__, message.shortened(CHAT_ENTRIES, CHAT_LOG_LINES)
     title, body = one_line(message.subject), short.as_text()
     if name in _HEED_MENTIONS:

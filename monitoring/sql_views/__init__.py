@@ -4,8 +4,11 @@ import logging
 from typing import Any
 
 from django.db import connection, transaction
+lazy from django.db.migrations.executor import MigrationExecutor
 
 from schedulerweb.core.database import is_embedded
+lazy from monitoring.sql_views.dialects import Postgres, Sqlite
+lazy from monitoring.sql_views.queries import QUERIES
 
 logger = logging.getLogger(__name__)
 
@@ -28,8 +31,6 @@ def before_migrating(plan: list[Any], **_: Any) -> None:
 
 
 def after_migrating(**_: Any) -> None:
-    from django.db.migrations.executor import MigrationExecutor
-
     executor = MigrationExecutor(connection)
     # They fit today's tables only.
     if not executor.migration_plan(executor.loader.graph.leaf_nodes()):
@@ -50,9 +51,6 @@ def _drop() -> None:
 @transaction.atomic
 def make_views() -> None:
     """PostgreSQL replaces them in place, so a release without a migration may add columns only at the end."""
-    from monitoring.sql_views.dialects import Postgres, Sqlite
-    from monitoring.sql_views.queries import QUERIES
-
     dialect, create = (Sqlite(), "CREATE VIEW") if is_embedded() else (Postgres(), "CREATE OR REPLACE VIEW")
     if is_embedded():
         _drop()

@@ -12,14 +12,13 @@ from django.utils.safestring import SafeString, mark_safe
 from jobs.models import Job
 from schedulerweb.core import clock
 from schedulerweb.core.durations import roughly
+lazy from monitoring.diagnosis import diagnose
 
 register = template.Library()
 
 
 @register.simple_tag(takes_context=True)
 def findings_of(context: template.Context, job: Job) -> Any:
-    from monitoring.diagnosis import diagnose
-
     return diagnose(context["request"].actor, job).findings
 
 

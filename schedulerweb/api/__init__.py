@@ -8,6 +8,7 @@ from django.http import HttpRequest
 from ninja import NinjaAPI, Schema
 from ninja.params.models import ParamModel
 from ninja.security import HttpBearer
+from pydantic import BaseModel
 
 from schedulerweb.api import errors
 from schedulerweb.core.access import Actor
@@ -23,7 +24,8 @@ class TokenAuth(HttpBearer):
 
 
 # Ninja derives several models for each route from these. Built at once, they cost every web server 13 MiB.
-for _base in (Schema, *ParamModel.__subclasses__()):
+_bases: list[type[BaseModel]] = [Schema, *ParamModel.__subclasses__()]
+for _base in _bases:
     _base.model_config["defer_build"] = True
 
 api = NinjaAPI(title="schedulerweb", version="1", auth=TokenAuth(), docs_url=None, openapi_url=None)

@@ -1,8 +1,9 @@
 """`chain draft`: the editor's edits, on a draft that all users of the command line share."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
+lazy from django.db import transaction
 
 from chains.kind import CHAIN
 from schedulerweb.cli.definitions import announce
@@ -11,23 +12,19 @@ from schedulerweb.cli.output import AsJson, print_json
 from schedulerweb.core.access import Actor
 from schedulerweb.core.definitions.catalog import find_definition
 from schedulerweb.core.definitions.yaml_text import read_yaml_value
-
-if TYPE_CHECKING:
-    from chains.editor.drafts import Draft
+lazy from chains.editor import drafts
+lazy from chains.editor.drafts import OPERATIONS, Draft, apply, draft_of, published_base
+lazy from chains.editor.edits import read_edit
+lazy from chains.versions import difference
 
 commands = typer.Typer(help="Edit a chain step by step, and publish it when it is ready.", no_args_is_help=True)
 
 
-def _draft(name: str) -> tuple[Actor, "Draft"]:
-    from chains.editor.drafts import draft_of
-
+def _draft(name: str) -> tuple[Actor, Draft]:
     return (actor := connect()), draft_of(actor, find_definition(actor, CHAIN, name))
 
 
-def _show(draft: "Draft", as_json: bool) -> None:
-    from chains.editor.drafts import published_base
-    from chains.versions import difference
-
+def _show(draft: Draft, as_json: bool) -> None:
     report = draft.report()
     if as_json:
         print_json(report)
@@ -52,11 +49,6 @@ def edit(
     as_json: AsJson = False,
 ) -> None:
     """Make edits, each written in YAML or JSON. If one is refused, none is made."""
-    from django.db import transaction
-
-    from chains.editor.drafts import apply
-    from chains.editor.edits import read_edit
-
     actor, draft = _draft(name)
     with transaction.atomic():
         for text in edits:
@@ -69,16 +61,12 @@ def publish(
     name: NameArgument, enable: Annotated[bool, typer.Option("--enable", help="Enable the chain too.")] = False
 ) -> None:
     """Save the draft as the chain's next version."""
-    from chains.editor import drafts
-
     announce("Published", drafts.publish(*_draft(name), enable=enable))
 
 
 def _add(verb: str, about: str) -> None:
     @commands.command(verb, help=about)
     def command(name: NameArgument, as_json: AsJson = False) -> None:
-        from chains.editor.drafts import OPERATIONS
-
         _show(OPERATIONS[verb](*_draft(name)), as_json)
 
 

@@ -1,6 +1,7 @@
 import typer
 
 from schedulerweb.cli.installation import connect
+lazy from schedulerweb.transfer import demo
 
 commands = typer.Typer()
 
@@ -8,8 +9,6 @@ commands = typer.Typer()
 @commands.command()
 def load() -> None:
     """Load a small warehouse batch into the namespace DEMO, unless that holds anything."""
-    from schedulerweb.transfer import demo
-
     connect()
     if demo.load():
         print("The demo is loaded into the namespace DEMO. `schedulerweb demo remove` takes it out again.", flush=True)
@@ -20,8 +19,6 @@ def load() -> None:
 @commands.command()
 def remove() -> None:
     """Stop and drop what the demo has made, and delete its warehouse file."""
-    from schedulerweb.transfer import demo
-
     found = demo.remove(connect())
     for each in found:
         name = f"{each.definition.of_kind.label} {each.definition}"

@@ -7,6 +7,8 @@ import typer
 from schedulerweb.cli.installation import connect
 from schedulerweb.cli.output import AsJson, print_json, print_table
 from schedulerweb.core.durations import roughly
+lazy from monitoring.forecast import paces
+lazy from monitoring.forecast.report import forecast_report
 
 commands = typer.Typer()
 
@@ -18,8 +20,6 @@ def _clock(text: str | None) -> str:
 @commands.command()
 def forecast(as_json: AsJson = False) -> None:
     """Show when running jobs should end, and the next 12 hours with their windows and collisions."""
-    from monitoring.forecast.report import forecast_report
-
     report = forecast_report(connect())
     if as_json:
         return print_json(report)
@@ -52,8 +52,6 @@ def forecast(as_json: AsJson = False) -> None:
 @commands.command()
 def slowing(as_json: AsJson = False) -> None:
     """List the jobs that are getting slower."""
-    from monitoring.forecast import paces
-
     found = paces.slowing(connect())
     if as_json:
         return print_json([paces.pace_report(each) for each in found])

@@ -17,6 +17,9 @@ from schedulerweb.core.durations import roughly
 from schedulerweb.core.errors import Conflict, Invalid
 from schedulerweb.operations import pausing
 from schedulerweb.operations.load import current_load, running_report, still_running
+lazy from schedulerweb.operations.backups import restore as restoring
+lazy from schedulerweb.operations.backups.backup import own_folder, save_backup, timed_name, write_backup
+lazy from schedulerweb.operations.doctor import examine
 
 commands = typer.Typer()
 command = partial(commands.command, rich_help_panel="Operations")
@@ -88,8 +91,6 @@ def _print_running(runs: list[Run]) -> None:
 @command()
 def doctor(as_json: AsJson = False) -> None:
     """Check the database, broker, mail, clock, disk, settings and processes, from this host."""
-    from schedulerweb.operations.doctor import examine
-
     findings = examine(command_line_actor())
     if as_json:
         print_json(list(map(asdict, findings)))
@@ -107,8 +108,6 @@ def backup(
     key: Annotated[bool, typer.Option(help="Include the key, without which no secret can be read.")] = True,
 ) -> None:
     """Write everything in the database, and its key, to one file. Jobs go on meanwhile."""
-    from schedulerweb.operations.backups.backup import own_folder, save_backup, timed_name, write_backup
-
     # Not connect(): a database that has yet to be migrated is the one most worth backing up.
     require_installation()
     if target == Path("-"):
@@ -132,6 +131,4 @@ def restore(
     ] = False,
 ) -> None:
     """Make this installation from a backup of either kind of database. It starts paused."""
-    from schedulerweb.operations.backups import restore
-
-    print(*restore.restore(command_line_actor(), file, replace=replace, moving=move), sep="\n")
+    print(*restoring.restore(command_line_actor(), file, replace=replace, moving=move), sep="\n")

@@ -32,4 +32,4 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[Any]], if_empty
         return
     lines.insert(0, [heading.upper() for heading in headings])
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    print("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+    print("\n".join("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines))

@@ -22,6 +22,7 @@ from schedulerweb.core.definitions.catalog import find_definition
 from schedulerweb.core.durations import roughly
 from schedulerweb.core.errors import Invalid
 from schedulerweb.core.spreadsheets import csv_pieces
+lazy from jobs.run_search import matching  # Forms and filters would slow every other command's start.
 
 commands = typer.Typer()
 
@@ -38,8 +39,6 @@ def runs(
     as_json: AsJson = False,
 ) -> None:
     """List runs, newest first."""
-    from jobs.run_search import matching  # Forms and filters would slow every other command's start.
-
     found = matching(actor := connect(), {"status": status.upper(), "since": since, "until": until, "error": error})
     if job:
         found = found.filter(job=find_definition(actor, JOB, job, or_dropped=True).pk)

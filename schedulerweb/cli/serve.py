@@ -10,6 +10,14 @@ from django.conf import settings
 from jobs.spec import DEFAULT_QUEUE
 from schedulerweb.cli import demo
 from schedulerweb.config import ConfigError
+lazy from monitoring.oncall.mail_settings import fixed_by_settings
+lazy from monitoring.watchdog import Watchdog
+lazy from schedulerweb.operations.upgrading import upgrade_database
+lazy from schedulerweb.processes.engine import run_engine
+lazy from schedulerweb.processes.signals import Shutdown
+lazy from schedulerweb.processes.starting import wait_for_database, wait_for_database_and_alert
+lazy from schedulerweb.processes.supervisor import Supervisor
+lazy from schedulerweb.processes.web import WebServer, listen_on
 
 commands = typer.Typer()
 command = partial(commands.command, rich_help_panel="Processes")
@@ -33,8 +41,6 @@ def up(
     with_demo: Annotated[bool, typer.Option("--demo", help="Load a small batch into the namespace DEMO.")] = False,
 ) -> None:
     """Start everything: web server, dispatcher, worker and watchdog."""
-    from schedulerweb.processes.supervisor import Supervisor
-
     supervisor = Supervisor(host, port, slots, _queue_names(queues))
     if with_demo:
         demo.load()
@@ -49,10 +55,6 @@ def web(
     listener: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Serve the pages and the API."""
-    from monitoring.oncall.mail_settings import fixed_by_settings
-    from schedulerweb.processes.starting import wait_for_database
-    from schedulerweb.processes.web import WebServer, listen_on
-
     wait_for_database()
     fixed_by_settings()
     WebServer(listener or listen_on(host, port).detach(), workers).run()
@@ -75,9 +77,6 @@ def worker(
 
 
 def _run_engine(*, dispatches: bool, slots: int, queues: list[str]) -> None:
-    from schedulerweb.processes.engine import run_engine
-    from schedulerweb.processes.starting import wait_for_database
-
     if settings.BROKER_URL.startswith("memory://") and not (dispatches and slots):
         raise ConfigError("A separate beat or worker needs SCHEDULERWEB_BROKER_URL. On one host, use `up`.")
     wait_for_database()
@@ -88,10 +87,6 @@ def _run_engine(*, dispatches: bool, slots: int, queues: list[str]) -> None:
 @command()
 def watchdog() -> None:
     """Turn failures into incidents and mail them. Any number may run at once."""
-    from monitoring.watchdog import Watchdog
-    from schedulerweb.processes.signals import Shutdown
-    from schedulerweb.processes.starting import wait_for_database_and_alert
-
     wait_for_database_and_alert()
     shutdown, watcher = Shutdown(), Watchdog()
     while not shutdown.level:
@@ -103,7 +98,5 @@ def watchdog() -> None:
 @command()
 def migrate() -> None:
     """Create the database's tables, or bring them up to date. An embedded database is backed up first."""
-    from schedulerweb.operations.upgrading import upgrade_database
-
     upgrade_database()
     print("The database is up to date.")

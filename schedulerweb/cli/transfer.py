@@ -5,7 +5,7 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, Any
+from typing import IO, Annotated, Any
 
 import typer
 
@@ -18,9 +18,11 @@ from schedulerweb.core.text import printable
 from schedulerweb.transfer import exporting
 from schedulerweb.transfer.differences import narrowed
 from schedulerweb.transfer.files import OR_ANOTHER_ENCODING, read_files
-
-if TYPE_CHECKING:
-    from schedulerweb.transfer.importing.preview import Row
+lazy from schedulerweb.cli.kinds.schedule import print_preview
+lazy from schedulerweb.transfer.applying import Application
+lazy from schedulerweb.transfer.importing.order import Options, Order
+lazy from schedulerweb.transfer.importing.planning import ImportPlan
+lazy from schedulerweb.transfer.importing.preview import Preview, Row
 
 commands = typer.Typer()
 Files = Annotated[list[Path], typer.Argument(metavar="FILE...", help="- is standard input.")]
@@ -54,7 +56,7 @@ def _print_differences(differences: Differences) -> None:
         _say(f"    {name}: {' -> '.join(json.dumps(each, ensure_ascii=False)[:LONGEST_VALUE] for each in values)}")
 
 
-def _print_row(row: "Row", *, in_full: bool) -> None:
+def _print_row(row: Row, *, in_full: bool) -> None:
     change = row.change
     state = {True: ", enabled", False: ", disabled", None: ""}[row.enabled]
     _say(f"{change.action} {change.kind.label} {change.spec.full_name}{state}")
@@ -98,10 +100,6 @@ def import_files(
     as_json: AsJson = False,
 ) -> None:
     """Bring in Oracle scheduler scripts and crontabs. Exits with 1 if something could not be carried over."""
-    from schedulerweb.transfer.importing.order import Options, Order
-    from schedulerweb.transfer.importing.planning import ImportPlan
-    from schedulerweb.transfer.importing.preview import Preview
-
     substitutions = pairs_in("define", define)
     options = Options.read(
         {"enable": enable, "time_zone": time_zone, "queue": queue, "os_user": os_user, "substitutions": substitutions}
@@ -143,9 +141,6 @@ def apply(
     as_json: AsJson = False,
 ) -> None:
     """Create and update definitions from YAML: all of them, or none."""
-    from schedulerweb.cli.kinds.schedule import print_preview
-    from schedulerweb.transfer.applying import Application
-
     application = Application(connect(), read_files(_opened(files)), pruning=prune, prune_in=prune_in or [])
     entries = application.carry_out(dry_run=dry_run)
     if as_json:

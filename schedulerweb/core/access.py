@@ -2,14 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from django.db.models import Model, QuerySet
 
 from schedulerweb.core.errors import Forbidden
 from schedulerweb.core.models import SYSTEM_NAMESPACE, ApiToken, AuditEntry, Definition, Role, User
-
-M = TypeVar("M", bound=Model)
 
 
 @dataclass(frozen=True)
@@ -22,7 +20,7 @@ class Actor:
     token: ApiToken | None = None
 
     @classmethod
-    def for_user(cls, user: User, token: ApiToken | None = None) -> "Actor":
+    def for_user(cls, user: User, token: ApiToken | None = None) -> Actor:
         name = f"{user.username} (token {token.name})" if token else user.username
         ceiling = token.role if token else Role.ADMIN
         if user.is_superuser:
@@ -55,7 +53,7 @@ class Actor:
         if not self.is_admin:
             raise Forbidden("Only an administrator of the installation may do this.")
 
-    def visible(self, rows: QuerySet[M], namespace_field: str = "namespace") -> QuerySet[M]:
+    def visible[M: Model](self, rows: QuerySet[M], namespace_field: str = "namespace") -> QuerySet[M]:
         return rows if self.everywhere else rows.filter(**{f"{namespace_field}__in": list(self.roles)})
 
     def audit(

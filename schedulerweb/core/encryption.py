@@ -1,11 +1,8 @@
 import json
 from base64 import urlsafe_b64encode
-from typing import TYPE_CHECKING
 
 from django.utils.crypto import salted_hmac
-
-if TYPE_CHECKING:
-    from cryptography.fernet import Fernet
+lazy from cryptography.fernet import Fernet
 
 
 def _derive(purpose: str, key: str | None = None) -> bytes:
@@ -16,9 +13,7 @@ def key_fingerprint(key: str | None = None) -> str:
     return _derive("fingerprint", key).hex()
 
 
-def _cipher() -> "Fernet":
-    from cryptography.fernet import Fernet
-
+def _cipher() -> Fernet:
     return Fernet(urlsafe_b64encode(_derive("secrets")))
 
 

@@ -26,7 +26,7 @@ class Refused(Exception):
 
 class Invalid(Refused):
     @classmethod
-    def at(cls, field: str | FieldPath, message: str) -> "Invalid":
+    def at(cls, field: str | FieldPath, message: str) -> Invalid:
         return cls(Problem(message, (field,) if isinstance(field, str) else field))
 
 

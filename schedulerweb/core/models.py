@@ -1,5 +1,5 @@
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any, Literal
 
 from django.contrib.auth.models import AbstractUser
 from django.db import models
@@ -8,9 +8,7 @@ from django.urls import reverse
 
 from schedulerweb.core import clock
 from schedulerweb.core.encryption import unseal
-
-if TYPE_CHECKING:
-    from schedulerweb.core.definitions.kinds import Kind
+lazy from schedulerweb.core.definitions.kinds import KINDS, Kind
 
 DEFAULT_NAMESPACE = "DEFAULT"
 # Holds what belongs to the whole installation, as in Oracle.
@@ -23,7 +21,7 @@ class Installation(models.Model):
     key_fingerprint = models.CharField(max_length=64, default="")
 
     @classmethod
-    def lock(cls) -> "Installation":
+    def lock(cls) -> Installation:
         return cls.objects.select_for_update().get_or_create(pk=1)[0]
 
 
@@ -88,7 +86,7 @@ class ApiToken(models.Model):
 
 
 class DefinitionQuerySet(models.QuerySet["Definition"]):
-    def current(self) -> "DefinitionQuerySet":
+    def current(self) -> DefinitionQuerySet:
         return self.filter(archived_at__isnull=True)
 
 
@@ -120,9 +118,7 @@ class Definition(models.Model):
         return reverse(f"{self.kind}:detail", args=[self.pk])
 
     @property
-    def of_kind(self) -> "Kind[Any]":
-        from schedulerweb.core.definitions.kinds import KINDS
-
+    def of_kind(self) -> Kind[Any]:
         return KINDS[self.kind]
 
     @cached_property

@@ -28,6 +28,7 @@ from schedulerweb.core.durations import roughly
 from schedulerweb.core.models import Definition, Installation
 from schedulerweb.operations.load import current_load
 from schedulerweb.operations.pausing import scheduler_settings
+lazy from jobs.engine.broker import app
 
 Verdict = Literal["ok", "warning", "failed"]
 Findings = Iterator[tuple[Verdict, str]]
@@ -97,8 +98,6 @@ def _broker() -> Findings:
     if settings.BROKER_URL.startswith("memory://"):
         yield "ok", "In memory, which serves `up` on one host."
         return
-    from jobs.engine.broker import app
-
     patience = {"socket_timeout": 5, "socket_connect_timeout": 5}
     try:
         with app.connection_for_write(transport_options=patience) as broker:

@@ -13,6 +13,7 @@ from django.utils import timezone
 from jobs.models import Process
 from schedulerweb import config
 from schedulerweb.core.database import is_embedded, prepare_database
+lazy from schedulerweb.operations.backups.backup import own_folder, save_backup
 
 
 def hold_data_folder() -> TextIO:
@@ -48,8 +49,6 @@ def upgrade_database() -> None:
 
 
 def _before_upgrade() -> None:
-    from schedulerweb.operations.backups.backup import own_folder, save_backup
-
     refuse_while_running("migrate")
     if is_embedded():
         # Named so that an upgrade which is tried again and again neither fills the disk nor spoils its first backup.

@@ -4,11 +4,14 @@ import time
 from collections.abc import Callable
 
 from django.db import connection
+lazy from psycopg.conninfo import make_conninfo
+lazy from psycopg.pq import PGconn, Ping
 
 from schedulerweb.config import ConfigError
 from schedulerweb.core.database import is_embedded, prepare_database
 from schedulerweb.processes.pulses import tell_supervisor_we_are_well
 from schedulerweb.processes.signals import say
+lazy from monitoring.oncall.lifeline import Lifeline
 
 RETRY_SECONDS = 1
 ALERT_SECONDS = 30
@@ -16,9 +19,6 @@ ALERT_SECONDS = 30
 
 def _server_is_up() -> bool:
     """Also if it refuses our password, which no wait would mend."""
-    from psycopg.conninfo import make_conninfo
-    from psycopg.pq import PGconn, Ping
-
     given = connection.get_connection_params()
     address = {name: value for name, value in given.items() if isinstance(value, str | int)}
     return PGconn.ping(make_conninfo("", **address).encode()) not in (Ping.REJECT, Ping.NO_RESPONSE)
@@ -49,8 +49,6 @@ def wait_for_database(meanwhile: Callable[[str], None] = lambda cause: None) -> 
 
 def wait_for_database_and_alert() -> None:
     """For a watchdog. Only the mail settings outside the database can be known."""
-    from monitoring.oncall.lifeline import Lifeline
-
     lifeline, tell_at, has_told = Lifeline.from_settings(), time.monotonic() + ALERT_SECONDS, False
 
     def tell(cause: str) -> None:

@@ -127,7 +127,7 @@ class Supervisor:
         if ended := child.reap():
             try:
                 close_runs_of_ended_process(ended.pid)
-            except (DatabaseError, InterfaceError):
+            except DatabaseError, InterfaceError:
                 connection.close()  # The lease will run out instead.
         return ended
 
@@ -137,7 +137,7 @@ class Supervisor:
             if not engine or Process.objects.alive().filter(host=socket.gethostname(), pid=engine.pid).count() < 2:
                 return False
             token, is_told = setup_token(), mail_setup().is_complete
-        except (DatabaseError, InterfaceError):
+        except DatabaseError, InterfaceError:
             connection.close()
             return False
         say(f"schedulerweb is running at {settings.BASE_URL}/ with its data in {settings.HOME}")

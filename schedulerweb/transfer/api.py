@@ -12,6 +12,10 @@ from schedulerweb.core.definitions.fields import pairs_in
 from schedulerweb.core.errors import Invalid
 from schedulerweb.transfer import exporting
 from schedulerweb.transfer.files import OR_ANOTHER_ENCODING, read_files
+lazy from schedulerweb.transfer.applying import Application
+lazy from schedulerweb.transfer.importing.order import Options, Order
+lazy from schedulerweb.transfer.importing.planning import ImportPlan
+lazy from schedulerweb.transfer.importing.preview import Preview
 
 router = Router(tags=["import and export"])
 PerFile = Annotated[list[str], Field(description="VALUE for all files, or FILE=VALUE for one.")]
@@ -55,10 +59,6 @@ def _refuse_query(request: ApiRequest) -> None:
 @router.post("/import")
 def import_files(request: ApiRequest, files: File[list[UploadedFile]], fields: Form[ImportFields]) -> Report:
     """Oracle scripts and crontabs. What cannot be carried over is among `problems`, and the rest is saved."""
-    from schedulerweb.transfer.importing.order import Options, Order
-    from schedulerweb.transfer.importing.planning import ImportPlan
-    from schedulerweb.transfer.importing.preview import Preview
-
     _refuse_query(request)
     substitutions = pairs_in("define", fields.define)
     given = {
@@ -78,8 +78,6 @@ def import_files(request: ApiRequest, files: File[list[UploadedFile]], fields: F
 @router.post("/apply")
 def apply_files(request: ApiRequest, files: File[list[UploadedFile]], fields: Form[ApplyFields]) -> list[Report]:
     """YAML: all of it, or none."""
-    from schedulerweb.transfer.applying import Application
-
     _refuse_query(request)
     application = Application(request.auth, read_files(named(files)), pruning=fields.prune, prune_in=fields.prune_in)
     return application.carry_out(dry_run=fields.dry_run)

@@ -8,6 +8,9 @@ from schedulerweb.core.access import Actor
 from schedulerweb.core.errors import NotFound
 from schedulerweb.core.models import Namespace, Role
 from schedulerweb.core.text import printable
+lazy from schedulerweb.transfer.plsql.script import blocks_of, script_of
+lazy from schedulerweb.transfer.schema import json_schema
+lazy from schedulerweb.transfer.yaml_files import export_yaml, exported
 
 ExportFormat = Literal["yaml", "plsql", "schema"]
 
@@ -22,10 +25,6 @@ class Export:
 
 
 def export(actor: Actor, file_format: ExportFormat = "yaml", namespace: str = "") -> Export:
-    from schedulerweb.transfer.plsql.script import blocks_of, script_of
-    from schedulerweb.transfer.schema import json_schema
-    from schedulerweb.transfer.yaml_files import export_yaml, exported
-
     name = printable(namespace).upper()
     if name and not (actor.may(Role.VIEWER, name) and Namespace.objects.filter(name=name).exists()):
         raise NotFound(f"There is no namespace {name}.")

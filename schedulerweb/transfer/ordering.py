@@ -3,12 +3,9 @@
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from graphlib import CycleError, TopologicalSorter
-from typing import TypeVar
 
 from schedulerweb.core.definitions.catalog import Catalog, Key
 from schedulerweb.core.definitions.spec import DefinitionSpec
-
-T = TypeVar("T")
 
 
 def dependencies_of(spec: DefinitionSpec, catalog: Catalog) -> list[Key]:
@@ -16,7 +13,7 @@ def dependencies_of(spec: DefinitionSpec, catalog: Catalog) -> list[Key]:
     return list(dict.fromkeys(filter(None, keys)))
 
 
-def used_first(uses: Mapping[T, Iterable[T]]) -> list[T]:
+def used_first[T](uses: Mapping[T, Iterable[T]]) -> list[T]:
     """The keys, each after those that it uses. Those in or behind a circle come last."""
     sorter: TopologicalSorter[T] = TopologicalSorter(dict.fromkeys(uses, ()))
     for user, used in uses.items():

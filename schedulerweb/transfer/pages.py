@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from hashlib import sha256
 from io import BytesIO
-from typing import TYPE_CHECKING, Any, cast, get_args
+from typing import Any, cast, get_args
 
 from django.conf import settings
 from django.contrib import messages
@@ -21,10 +21,13 @@ from schedulerweb.transfer import exporting
 from schedulerweb.transfer.api import download, named
 from schedulerweb.transfer.differences import narrowed
 from schedulerweb.transfer.files import OR_ANOTHER_ENCODING, read_files
-
-if TYPE_CHECKING:
-    from schedulerweb.transfer.importing.order import Order
-    from schedulerweb.transfer.importing.preview import Row
+lazy from chains.graph.marks import Marks
+lazy from chains.graph.svg import draw
+lazy from chains.pages.drawing import diagram_for
+lazy from schedulerweb.transfer.applying import Application
+lazy from schedulerweb.transfer.importing.order import FORMATS, Options, Order
+lazy from schedulerweb.transfer.importing.planning import ImportPlan
+lazy from schedulerweb.transfer.importing.preview import Preview, Row
 
 PASTED = "pasted text"
 MOST_ROWS, MOST_GRAPHS = 300, 20
@@ -71,9 +74,7 @@ def _page(request: Request, template: str, step: Callable[[Request, Context], Ht
     return render(request, f"{template}#preview", context)
 
 
-def _order(request: Request, context: Context) -> "Order":
-    from schedulerweb.transfer.importing.order import FORMATS, Options, Order
-
+def _order(request: Request, context: Context) -> Order:
     typed = {name: request.POST.get(name, "").strip() for name in request.POST if name != "text"}
     texts = _texts(request, typed.get("encoding", ""), OR_ANOTHER_ENCODING.replace(" (--encoding)", " above"))
     # These are asked for in the preview, and stay when it is refused, so that they can be put right.
@@ -93,20 +94,13 @@ def _order(request: Request, context: Context) -> "Order":
     return order
 
 
-def _graph(row: "Row") -> str:
-    from chains.graph.marks import Marks
-    from chains.graph.svg import draw
-    from chains.pages.drawing import diagram_for
-
+def _graph(row: Row) -> str:
     serious = [each for each in row.chain_report.findings if each.severity != "note"] if row.chain_report else []
     marks = Marks(flagged_steps=frozenset(step for each in serious for step in each.steps))
     return draw(diagram_for(row.change.spec), f"The chain {row.change.spec.full_name}", marks)
 
 
 def _import(request: Request, context: Context) -> HttpResponse | None:
-    from schedulerweb.transfer.importing.planning import ImportPlan
-    from schedulerweb.transfer.importing.preview import Preview
-
     order = _order(request, context)
     preview = Preview(plan := ImportPlan(request.actor, order))
     if _is_confirmed(request, context, order, preview.basis):
@@ -126,8 +120,6 @@ def _import(request: Request, context: Context) -> HttpResponse | None:
 
 
 def _apply(request: Request, context: Context) -> HttpResponse | None:
-    from schedulerweb.transfer.applying import Application
-
     texts, pruning = _texts(request), "prune" in request.POST
     whole = request.POST.get("prune_in", "").replace(",", " ").split() if pruning else []
     application = Application(request.actor, texts, pruning=pruning, prune_in=whole)

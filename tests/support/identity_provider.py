@@ -89,4 +89,5 @@ class Provider(Handler):
             self.json({"error": "invalid_grant"}, 400)
             return
         claims = {"iss": self.server.url, "aud": CLIENT_ID, "exp": time.time() + 600, "sub": self.server.claims["sub"]}
-        self.json({"access_token": "access", "id_token": jwt.encode(claims | self.server.id_token, self.key, "ES256")})
+        token = jwt.encode(claims | self.server.id_token, jwt.Key.load(self.key, "ES256"), "ES256")
+        self.json({"access_token": "access", "id_token": token})

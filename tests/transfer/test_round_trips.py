@@ -23,6 +23,8 @@ WORD = st.sampled_from(TRAPS) | st.text(st.characters(categories=["L", "N", "P",
 TEXT = st.lists(WORD | st.sampled_from([" ", "\n", "\n/\n", "\t", "\n\n"]), min_size=1, max_size=5).map(
     lambda parts: f"x{''.join(parts)};"
 )
+# A block is refused if it leaves a quote or a comment open.
+BLOCK = TEXT.map(lambda text: f"say('{text.replace("'", "''")}');")
 DURATION = st.sampled_from(["90s", "2h30m", "3d"])
 WHEN = st.fixed_dictionaries(
     {
@@ -47,7 +49,7 @@ def oracle_worlds(draw):
     at = {"namespace": draw(st.sampled_from(["DEFAULT", "SALES", "NIGHT SHIFT"]))}
     flag, arguments = st.booleans(), st.lists(WORD, max_size=2)
     direct = st.one_of(
-        some({"block": TEXT}, nls_env=st.just({"NLS_DATE_FORMAT": "DD.MM.YYYY"})),
+        some({"block": BLOCK}, nls_env=st.just({"NLS_DATE_FORMAT": "DD.MM.YYYY"})),
         some({"procedure": "etl.load"}, arguments=arguments),
         some({"path": "/opt/run"}, arguments=arguments),
         some({"script": TEXT}, arguments=arguments),

@@ -53,12 +53,17 @@ def contents(database):
     return found
 
 
+def partial_indexes(database):
+    """SQLite uses one only for a query that words the condition alike, so old and new databases must agree."""
+    return set(database.execute("SELECT sql FROM sqlite_master WHERE type = 'index' AND sql LIKE '% WHERE %'"))
+
+
 def holds(now, before):
     """Later releases may add fields."""
     if isinstance(before, dict):
         return all(name in now and holds(now[name], value) for name, value in before.items())
     if isinstance(before, list):
-        return len(now) == len(before) and all(map(holds, now, before))
+        return len(now) == len(before) and all(map(holds, now, before, strict=True))
     return now == before
 
 
@@ -66,6 +71,8 @@ def holds(now, before):
 def test_a_database_opens_whole_and_its_jobs_run(release, db, settings, tmp_path):
     keys, path = json.loads(stored(release, "json", tmp_path)), connection.settings_dict["NAME"]
     settings.SECRET_KEY, settings.PASSWORD_HASHERS = keys["key"], ["django.contrib.auth.hashers.PBKDF2PasswordHasher"]
+    connection.ensure_connection()
+    new_indexes = partial_indexes(connection.connection)
     connection.close()
     path.unlink()
     with closing(sqlite3.connect(path)) as database:
@@ -77,6 +84,7 @@ def test_a_database_opens_whole_and_its_jobs_run(release, db, settings, tmp_path
     with closing(sqlite3.connect(path)) as database:
         # A migration that changes stored values on purpose says here how.
         assert {key: values for key, values in contents(database).items() if key in before} == before
+        assert partial_indexes(database) == new_indexes
     assert named("WAREHOUSE", "credential").secrets == {"password": "grüße, 'secret'"}
     assert actor_for_token(keys["token"]).roles["SALES"] == Role.VIEWER
     client = Client(HTTP_HOST="localhost")

@@ -78,7 +78,7 @@ def _with_example(view: QueryDict, spec: ChainSpec, report: Report) -> QueryDict
 
 
 def _table(spec: ChainSpec, diagram: Diagram, selection: Selection, view: QueryDict) -> dict[str, Any]:
-    def page(rows: Sequence[StepSpec | RuleSpec], name: str, chosen: str) -> "Page[Any]":
+    def page(rows: Sequence[StepSpec | RuleSpec], name: str, chosen: str) -> Page[Any]:
         index = next((index for index, row in enumerate(rows) if row.name == chosen), None)
         number = view.get(name) if index is None else index // ROWS_IN_A_PAGE + 1
         return Paginator(list(rows), ROWS_IN_A_PAGE).get_page(number)

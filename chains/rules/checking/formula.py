@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+lazy from pysat.solvers import Minisat22  # type: ignore[import-untyped, unused-ignore]
+
 TRUE, FALSE = 1, -1
 
 
@@ -20,8 +22,6 @@ class Model:
 
 class Formula:
     def __init__(self, conflicts: int) -> None:
-        from pysat.solvers import Minisat22  # type: ignore[import-untyped, unused-ignore]
-
         self.solver = Minisat22()
         self.conflicts = conflicts
         self.count = TRUE

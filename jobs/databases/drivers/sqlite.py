@@ -34,7 +34,9 @@ class Sqlite(Driver):
             raise ActionFailed(NOT_OUR_OWN)
         # A mistyped path must not become a new, empty database.
         try:
-            raw = sqlite3.connect(f"{Path(path).as_uri()}?mode=rw", BUSY_SECONDS, isolation_level=None, uri=True)
+            raw = sqlite3.connect(
+                f"{Path(path).as_uri()}?mode=rw", timeout=BUSY_SECONDS, isolation_level=None, uri=True
+            )
         except sqlite3.OperationalError as error:
             raise ActionFailed(f"Cannot open {path}. The file must exist; an empty one will do.") from error
         raw.set_authorizer(_authorize)

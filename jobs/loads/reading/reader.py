@@ -141,7 +141,7 @@ class Reader:
             for number, cells in islice(sheet.rows(), self._rows_left):
                 values: list[Any] = []
                 try:
-                    values.extend(map(call, converters, map(cells.__getitem__, places)))
+                    values.extend(map(call, converters, map(cells.__getitem__, places), strict=False))
                 except ValueError as error:
                     heading = sheet.headings[places[len(values)]]
                     raise Unreadable(f"Column {quoted(heading)}: {error}", number) from None

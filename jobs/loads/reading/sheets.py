@@ -11,6 +11,7 @@ from jobs.loads.reading.messages import Request, Row, Unreadable, plain_name, qu
 from jobs.loads.reading.notations import date_readings, number_readings
 from jobs.loads.reading.text_files import MAX_COLUMNS, SAMPLE_ROWS, CsvFile, JsonLinesFile
 from jobs.loads.reading.values import as_text
+lazy from jobs.loads.reading.workbooks import Workbook
 
 _FORMATS = {"EXCEL": (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods"), "JSONL": (".jsonl", ".ndjson", ".json")}
 _TOTAL = re.compile(r"(grand |sub)?totals?|sum|summe|gesamt(summe)?", re.I)
@@ -49,8 +50,6 @@ class Sheet:
         if self._format == "JSONL":
             return JsonLinesFile(path, name, self._options, request.most_rows).rows
         if self._format == "EXCEL":
-            from jobs.loads.reading.workbooks import Workbook
-
             book = Workbook(path, self._options.sheet)
             self._note(f"Read the sheet {quoted(book.title)}.")
             return book.rows

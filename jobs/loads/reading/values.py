@@ -7,13 +7,12 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import ROUND_HALF_UP, Context, Decimal
-from typing import Any, Generic, TypeVar
+from typing import Any
 from zoneinfo import ZoneInfo
 
 from jobs.loads.reading.messages import Column, Options, Row, quoted
 from jobs.loads.reading.notations import date_readings, number_readings, read_clock
 
-T = TypeVar("T")
 _TRUTHS = dict.fromkeys(["true", "t", "yes", "y", "1"], True) | dict.fromkeys(["false", "f", "no", "n", "0"], False)
 _EXACT = Context(prec=2000)
 _PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?", re.ASCII)
@@ -31,7 +30,7 @@ class Faulty:
 
 
 @dataclass
-class Convention(Generic[T]):
+class Convention[T]:
     """A column's decimal mark or date order: the one that the load names, or else the one that its values prove."""
 
     option: str

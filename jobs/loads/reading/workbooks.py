@@ -56,7 +56,7 @@ class Workbook:
         try:
             # Given a path, openpyxl would go by its ending.
             book = load_workbook(self._path.open("rb"), read_only=True, data_only=results, keep_links=False)
-        except (BadZipFile, KeyError):
+        except BadZipFile, KeyError:
             raise Unreadable("This is no whole .xlsx workbook. Save it as one, without a password.") from None
         for sheet in book.worksheets:
             sheet.reset_dimensions()  # Some programs state too few rows.

@@ -1,4 +1,5 @@
 from itertools import islice
+from typing import Any
 
 from django import forms
 from django.contrib import messages
@@ -42,7 +43,9 @@ def detail(request: Request, pk: int) -> HttpResponse:
             form.add_error(name if name in form.fields else None, problem.message)
     turns, context = Turns(rota.spec, Catalog()), detail_context(request, rota)
     context["may_edit"] &= may_keep(request.actor, rota.namespace_id)
-    spans = [(number, each.who, *each.span(rota.spec.zone)) for number, each in enumerate(rota.spec.overrides, 1)]
+    spans: list[Any] = [
+        (number, each.who, *each.span(rota.spec.zone)) for number, each in enumerate(rota.spec.overrides, 1)
+    ]
     context |= {"form": form, "trouble": turns.trouble, "overrides": [span for span in spans if span[-1] > now]}
     context["hand_over"] = turns.in_words
     return render(request, "rota/detail.html", context | {"shifts": list(islice(turns.shifts(now), SHIFTS_SHOWN))})

@@ -13,13 +13,12 @@ from schedulerweb.cli.installation import NameArgument, connect
 from schedulerweb.cli.output import AsJson, print_json, print_table
 from schedulerweb.core.access import Actor
 from schedulerweb.core.definitions.catalog import find_definition
+lazy from jobs.loads import previews
 
 commands = typer.Typer()
 
 
 def print_preview(actor: Actor, spec: FillingSpec, as_json: bool) -> None:
-    from jobs.loads import previews
-
     made = previews.preview(actor, spec)
     if as_json:
         print_json(asdict(made))

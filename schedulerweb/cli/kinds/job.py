@@ -17,6 +17,7 @@ from schedulerweb.cli.options import moment_option
 from schedulerweb.cli.output import AsJson, one_line, print_json, print_table
 from schedulerweb.core.definitions.catalog import find_definition
 from schedulerweb.core.definitions.fields import pairs_in
+lazy from monitoring.diagnosis import diagnose_named
 
 commands = typer.Typer()
 
@@ -59,8 +60,6 @@ def why(
     as_json: AsJson = False,
 ) -> None:
     """Say why a job is or is not running, and what to do about it."""
-    from monitoring.diagnosis import diagnose_named
-
     diagnosis = diagnose_named(connect(), name, tz)
     if as_json:
         return print_json(diagnosis.report())

@@ -71,7 +71,7 @@ class SpecField:
             return write_yaml(value) if value else ""
         return str(value)
 
-    def type_field(self) -> "SpecField":
+    def type_field(self) -> SpecField:
         """For a variant: the choice between its types."""
         info = FieldInfo(default="", description="It can be left out where the other fields tell.")
         return SpecField("type", info, Shape.CHOICE, Literal[tuple(self.marker(Variants).specs)])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from django.db.models import Q
 
@@ -13,8 +13,6 @@ from schedulerweb.core.models import DEFAULT_NAMESPACE, SYSTEM_NAMESPACE, Defini
 if TYPE_CHECKING:
     from schedulerweb.core.definitions.catalog import Catalog
     from schedulerweb.core.definitions.plans import Change
-
-D = TypeVar("D", bound=DefinitionSpec)
 
 
 @dataclass(frozen=True)
@@ -28,7 +26,7 @@ class Section:
     template: str = ""
 
 
-class Kind(Generic[D]):
+class Kind[D: DefinitionSpec]:
     key: ClassVar[str]
     spec: type[D]
     icon: ClassVar[str]
@@ -88,10 +86,10 @@ class Kind(Generic[D]):
         """A file's spec, with whatever of the stored one a file need not repeat."""
         return spec
 
-    def permit(self, actor: Actor, change: "Change") -> None:
+    def permit(self, actor: Actor, change: Change) -> None:
         """Raises Forbidden for what takes more than the kind's role. A plan asks, and so does its writing."""
 
-    def check(self, spec: D, current: Definition | None, catalog: "Catalog") -> None:
+    def check(self, spec: D, current: Definition | None, catalog: Catalog) -> None:
         """Raises Invalid for what the spec alone cannot tell, because it depends on others or on the time."""
 
     def finished(self, specs: Sequence[D]) -> list[Definition]:
@@ -101,10 +99,10 @@ class Kind(Generic[D]):
     def lock(self, definitions: Sequence[Definition]) -> None:
         """Before these are written: locks the rows that the engine locks before it touches a definition."""
 
-    def saved(self, actor: Actor, changes: Sequence["Change"], catalog: "Catalog") -> None:
+    def saved(self, actor: Actor, changes: Sequence[Change], catalog: Catalog) -> None:
         """Brings this kind's own tables in line, in the transaction that saved the changes."""
 
-    def dependency_changed(self, definitions: Sequence[Definition], catalog: "Catalog") -> None:
+    def dependency_changed(self, definitions: Sequence[Definition], catalog: Catalog) -> None:
         """Something that these use, directly or through others, was changed or dropped."""
 
     def prepare_drop(self, actor: Actor, definition: Definition, *, force: bool, defer: bool) -> bool:

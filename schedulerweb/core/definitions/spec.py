@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 from datetime import datetime, timedelta
 from difflib import get_close_matches
 from functools import cache, partial
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
@@ -14,7 +14,6 @@ from schedulerweb.core.definitions.types import KeysReferTo, Name, Prose, Refers
 from schedulerweb.core.errors import FieldPath, Invalid, Problem
 from schedulerweb.core.models import DEFAULT_NAMESPACE, SYSTEM_NAMESPACE
 
-S = TypeVar("S", bound="Spec")
 _PLAIN = (str, int, float, datetime, timedelta)
 # Neither PostgreSQL nor a command line can hold these.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")

@@ -1,7 +1,7 @@
 """Enabling and disabling something that jobs use, by Oracle's force rules."""
 
 from collections.abc import Sequence
-from typing import ClassVar, TypeVar
+from typing import ClassVar
 
 from django.db import transaction
 
@@ -15,10 +15,8 @@ from schedulerweb.core.definitions.spec import DefinitionSpec
 from schedulerweb.core.errors import Conflict
 from schedulerweb.core.models import Definition
 
-D = TypeVar("D", bound=DefinitionSpec)
 
-
-class SwitchedKind(Kind[D]):
+class SwitchedKind[D: DefinitionSpec](Kind[D]):
     # What becomes of its users when it is disabled with force.
     when_disabled: ClassVar[str]
 

@@ -56,7 +56,9 @@ class SpecForm(forms.Form):
         self._kind, self._actor, self._inputs = kind, actor, dict[str, SpecInput]()
         namespaces = [name for name in Namespace.objects.values_list("name", flat=True) if actor.may(kind.role, name)]
         start = kind.default_namespace if actor.may(kind.role, kind.default_namespace) else min(namespaces, default="")
-        self._current = definition.spec.data() if definition else {"namespace": start} | kind.form_defaults
+        self._current: dict[str, Any] = (
+            definition.spec.data() if definition else {"namespace": start} | kind.form_defaults
+        )
         self._current |= dict.fromkeys(definition.secrets if definition else (), True)
         fixed = {"name", "namespace", "comments"} if kind.singleton else {"namespace"} if kind.is_system else set()
         self._spec_fields = {name: field for name, field in fields_of(kind.spec).items() if name not in fixed}

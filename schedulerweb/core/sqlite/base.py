@@ -14,9 +14,8 @@ from django.db.backends.sqlite3 import base, features
 
 
 class DatabaseFeatures(features.DatabaseFeatures):
-    minimum_database_version = (3, 35)  # RETURNING
-    # Or a prefetch is a chain of ORs, which SQLite refuses past 1,000. No key of ours has several columns.
-    supports_tuple_lookups = True
+    # Or Django writes `flag = 1`, which no partial index on `flag` serves. Stored databases and our own SQL have those.
+    has_native_boolean_field = True
 
 
 class DatabaseWrapper(base.DatabaseWrapper):

@@ -64,7 +64,7 @@ class Archive:
             if first["version"] > VERSION:
                 raise Invalid("The backup was made by a newer schedulerweb. Upgrade this program.")
             self.header = Header.model_validate(first)
-        except (gzip.BadGzipFile, EOFError, zlib.error, ValidationError, ValueError, KeyError, TypeError):
+        except gzip.BadGzipFile, EOFError, zlib.error, ValidationError, ValueError, KeyError, TypeError:
             raise Invalid("This is not a file that `schedulerweb backup` made, or it was unpacked since.") from None
         self._line: Any = None
 

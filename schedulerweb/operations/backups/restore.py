@@ -129,7 +129,7 @@ def _in_place(aside: Path, is_used: bool) -> Iterator[None]:
             for table in [*models_after(loader, loader.applied_migrations), "django_migrations"]:
                 cursor.execute(f"DROP TABLE IF EXISTS {connection.ops.quote_name(table)} CASCADE")
             yield
-    except (Conflict, Invalid):
+    except Conflict, Invalid:
         shutil.rmtree(aside, ignore_errors=True)  # It was rolled back for certain.
         raise
 

@@ -47,7 +47,7 @@ def models_after(loader: MigrationLoader, migrations: Iterable[tuple[str, str]])
     }
 
 
-def _fields(model: type[Model]) -> dict[str, "Field[Any, Any]"]:
+def _fields(model: type[Model]) -> dict[str, Field[Any, Any]]:
     return {str(field.column): field for field in model._meta.local_concrete_fields if not field.generated}
 
 
@@ -55,7 +55,7 @@ def _type_of(field: Any) -> str:
     return _type_of(field.target_field) if field.is_relation else str(field.get_internal_type())
 
 
-def _converter(fields: Iterable["Field[Any, Any]"], conversions: Conversions) -> Callable[[Rows], Rows]:
+def _converter(fields: Iterable[Field[Any, Any]], conversions: Conversions) -> Callable[[Rows], Rows]:
     wanted = [(index, conversions[kind]) for index, kind in enumerate(map(_type_of, fields)) if kind in conversions]
 
     def convert(rows: Rows) -> Rows:

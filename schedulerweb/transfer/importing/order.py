@@ -18,6 +18,7 @@ from schedulerweb.core.models import DEFAULT_NAMESPACE
 from schedulerweb.transfer.crontab import looks_like_crontab, read_crontab
 from schedulerweb.transfer.files import for_each_file
 from schedulerweb.transfer.reading import Reading, Source
+lazy from schedulerweb.transfer import oracle
 
 MAX_DEFINITIONS = 50_000
 Format = Literal["oracle", "crontab", "system-crontab"]
@@ -46,7 +47,7 @@ class Order:
     files: dict[str, FileOptions] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, texts: Mapping[str, str], options: Options, **per_file: Sequence[str]) -> "Order":
+    def of(cls, texts: Mapping[str, str], options: Options, **per_file: Sequence[str]) -> Order:
         """`format`, `namespace` and `connection` are each a list of VALUE for all files, and FILE=VALUE for one."""
         chosen = {option: for_each_file(option, given, texts) for option, given in per_file.items()}
         order = cls(texts, options)
@@ -69,8 +70,6 @@ class Order:
             else:
                 readings.append(read_crontab(source, has_users=file.format == "system-crontab"))
         if scripts:
-            from schedulerweb.transfer import oracle
-
             whole = oracle.read(scripts, now, keep_dropped=self.options.keep_dropped)
         for reading in readings:
             whole.found += reading.found

@@ -13,6 +13,7 @@ from schedulerweb.transfer.importing.items import Item
 from schedulerweb.transfer.importing.placing import connections_of, runs_command
 from schedulerweb.transfer.importing.planning import ImportPlan
 from schedulerweb.transfer.outlook import Outlook, outlook_of
+lazy from chains.checking import check_chain, check_report
 
 if TYPE_CHECKING:
     from chains.rules import Report
@@ -69,11 +70,9 @@ class Row:
         return f"queue {queue}, as {named.os_user if named else 'the user of the worker'}"
 
     @cached_property
-    def chain_report(self) -> "Report | None":
+    def chain_report(self) -> Report | None:
         if self.change.kind.key != "chain":
             return None
-        from chains.checking import check_chain
-
         return check_chain(self.change.spec, self.plan.catalog)
 
     def report(self) -> dict[str, Any]:
@@ -95,8 +94,6 @@ class Row:
         }
         if not self.chain_report:
             return report
-        from chains.checking import check_report
-
         return report | check_report(self.chain_report)
 
 

@@ -69,7 +69,7 @@ def test_a_chains_alert_shows_its_picture_unless_that_takes_too_long(mail, monke
     images = [part for part in message.walk() if part.get_content_type() == "image/png"]
     assert ("no space" in html, "cid:" in html, len(images)) == (True, seconds > 1, seconds > 1)
     for image in images:
-        assert (message.get_content_type(), image.get_content()[:4]) == ("multipart/related", b"\x89PNG")
+        assert (image in message.get_body(["related"]).iter_parts(), image.get_content()[:4]) == (True, b"\x89PNG")
         assert f'src="cid:{image["Content-ID"].strip("<>")}"' in html
 
 

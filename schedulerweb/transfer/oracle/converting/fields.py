@@ -49,7 +49,7 @@ class Fields:
         self.left = dict(part.values if part else thing.attributes)
         self._place, self._places = (part.place, {}) if part else (thing.place, thing.places)
 
-    def of(self, part: Part, title: str) -> "Fields":
+    def of(self, part: Part, title: str) -> Fields:
         return Fields(self.thing, self.objects, part, f"{title} of the ")
 
     @property

@@ -68,7 +68,7 @@ class Evaluator:
         value = self.value(expression, scope)
         try:
             return as_whole(value)
-        except (ExpressionError, ArithmeticError):
+        except ExpressionError, ArithmeticError:
             raise unfilled(value) if GAP in str(value) else Unknown("This is not a whole number") from None
 
     def _formula(self, formula: Formula, scope: Scope) -> Any:

@@ -44,7 +44,7 @@ def formula(template: list[str], operands: list[Expression]) -> Expression:
 def _number(text: str) -> Decimal | Unknown:
     try:
         return as_number(text)
-    except (ArithmeticError, ExpressionError):
+    except ArithmeticError, ExpressionError:
         return Unknown("This number is too large")
 
 

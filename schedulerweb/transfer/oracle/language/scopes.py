@@ -26,7 +26,7 @@ class Variable:
 @dataclass
 class Routine:
     overloads: list[Subprogram]
-    scope: "Scope"
+    scope: Scope
     # A stored procedure that never names the scheduler is the users' own work, and is not run.
     is_relevant: bool = True
 
@@ -39,10 +39,10 @@ class CollectionType:
 class Scope:
     """Also a package."""
 
-    outer: "Scope | None" = None
-    names: "dict[str, Variable | Routine | Scope | Query | CollectionType]" = field(default_factory=dict)
+    outer: Scope | None = None
+    names: dict[str, Variable | Routine | Scope | Query | CollectionType] = field(default_factory=dict)
 
-    def find(self, name: str) -> "Variable | Routine | Scope | Query | CollectionType | None":
+    def find(self, name: str) -> Variable | Routine | Scope | Query | CollectionType | None:
         scope: Scope | None = self
         while scope:
             if name in scope.names:
@@ -50,5 +50,5 @@ class Scope:
             scope = scope.outer
         return None
 
-    def holding(self, name: str, value: Any) -> "Scope":
+    def holding(self, name: str, value: Any) -> Scope:
         return Scope(self, {name: Variable(value)})

@@ -16,14 +16,14 @@ class Constant:
 class Reference:
     """A variable or a call. Each part of the path is a name in upper case, or a list of arguments."""
 
-    path: "list[str | Arguments]"
+    path: list[str | Arguments]
 
     @property
     def name(self) -> str:
         return ".".join([part for part in self.path if type(part) is str])
 
     @property
-    def arguments(self) -> "Arguments":
+    def arguments(self) -> Arguments:
         return self.path[-1] if isinstance(self.path[-1], list) else []
 
 
@@ -32,7 +32,7 @@ class Formula:
     """A tree of `jobs.expressions`, in which :p0, :p1 ... stand for the operands."""
 
     tree: Node
-    operands: "dict[str, Expression]"
+    operands: dict[str, Expression]
     only_joins: bool = False
     # It cuts a date down to its day, or might.
     truncates: bool = False
@@ -71,7 +71,7 @@ class Declare(Statement):
     """A variable, a collection's type or a cursor."""
 
     name: str
-    value: "Expression | Query | Literal['type']"
+    value: Expression | Query | Literal["type"]
 
 
 @dataclass(slots=True)

@@ -27,7 +27,7 @@ class Place(NamedTuple):
     date_formats: list[str]
 
     @classmethod
-    def of(cls, session: Session, line: int) -> "Place":
+    def of(cls, session: Session, line: int) -> Place:
         return cls(session, line, session.namespace, session.zone, session.default_zone, session.date_formats)
 
     def namespace_of(self, name: Name) -> str:
