@@ -1,7 +1,5 @@
 """Works the chain editor with real pointer events, as its user would."""
 
-from playwright.sync_api import expect
-
 
 class Editor:
     def __init__(self, page):
@@ -14,8 +12,8 @@ class Editor:
         self.settle()
 
     def settle(self):
-        """Until every request is answered."""
-        expect(self.page.locator("#chain-editor")).to_have_attribute("aria-busy", "false")
+        """Until every request is answered. Not by `expect`, which keeps the page busy describing itself meanwhile."""
+        self.page.locator("#chain-editor[aria-busy=false]").wait_for(state="attached")
 
     def node(self, name):
         node = {"START": "start", "END": "end:0", "END 1": "end:1"}.get(name, name if ":" in name else f"step:{name}")

@@ -6,6 +6,7 @@
 const [FARTHEST, FAR, READABLE, NEAREST] = [0.02, 0.25, 0.6, 2.5];
 const MARGIN = 36;
 const DOTS = 20;
+const PLACE = / transform="(translate[^"]*)"/;
 
 export const canvas = document.getElementById("canvas");
 
@@ -16,7 +17,7 @@ export const nodes = new Map();
 /** @type {Box} */
 let frame;
 let drawn = JSON.parse(document.getElementById("first-graph").textContent);
-/** By the line of the server's SVG that each was made from. One that a gesture has changed is marked as loose. @type {Map<string, SVGElement>} */
+/** By the line of the server's SVG that each was made from, less its place. An arrow that a gesture has changed is marked as loose. @type {Map<string, SVGElement>} */
 let elements = new Map();
 
 export const svg = () => canvas.querySelector("svg");
@@ -26,12 +27,17 @@ export const arrows = () => [...canvas.querySelectorAll(".arrow, .note")];
 
 /** Shows this SVG, or else the last one again, as the server drew it. @param {string} [markup] */
 export function draw(markup = drawn) {
-  const [opening, ...lines] = (drawn = markup).trim().split("\n").slice(0, -1);
+  const [opening, ...placed] = (drawn = markup).trim().split("\n").slice(0, -1);
+  const lines = placed.map((line) => line.replace(PLACE, ""));
   const fresh = [...new Set(lines)].filter((line) => !elements.get(line)?.matches(":not(.loose)"));
   const parsed = Object.assign(document.createElement("div"), { innerHTML: `${opening}${fresh.join("")}</svg>` }).firstChild;
   const [icons, ...made] = parsed.children;
   const known = new Map([...elements, ...fresh.map((line, index) => [line, made[index]])]);
   elements = new Map(lines.map((line) => [line, known.get(line)]));
+  placed.forEach((line, index) => {
+    const [place, element] = [PLACE.exec(line)?.[1], known.get(lines[index])];
+    if (place && place !== element.getAttribute("transform")) element.setAttribute("transform", place);
+  });
   if (!svg()) canvas.append(parsed.cloneNode());
   svg().dataset.direction = parsed.dataset.direction;
   arrange([icons.isEqualNode(svg().firstChild) ? svg().firstChild : icons, ...elements.values()]);
@@ -117,8 +123,7 @@ export const keepInView = () => wholeScale() >= READABLE && fit();
 
 /** The whole graph if that can be read, and otherwise its beginning. */
 export function fitReadably() {
-  fit();
-  if (view.scale >= READABLE) return;
+  if (wholeScale() >= READABLE) return fit();
   view.scale = 0.75;
   centre(boxOf("start"));
   const within = (at, from, length, room) => (length <= room ? from - (room - length) / 2 : Math.max(from, Math.min(at, from + length - room)));

@@ -71,10 +71,7 @@ export function lassoing(first) {
 
 /** Shows these nodes at their new corners, with plain lines to them until the server has drawn the arrows. @param {Map<string, number[]>} corners */
 export function showMoved(corners) {
-  for (const [id, [x, y]] of corners) {
-    nodes.get(id)?.setAttribute("transform", `translate(${x} ${y})`);
-    nodes.get(id)?.classList.add("loose");
-  }
+  for (const [id, [x, y]] of corners) nodes.get(id)?.setAttribute("transform", `translate(${x} ${y})`);
   const side = (box, far) => (runsAcross() ? { ...middleOf(box), x: box.x + far * box.width } : { ...middleOf(box), y: box.y + far * box.height });
   for (const arrow of arrows()) {
     const { tail, head } = arrow.dataset;
