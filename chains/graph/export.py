@@ -8,7 +8,7 @@ lazy import graphviz
 
 from chains.graph.diagram import Arrow, Diagram, Node
 from chains.graph.geometry import Box, Point, Route
-from chains.graph.layout import POINTS_PER_INCH, is_tangle, reads_better_across, run_graphviz, spacing, weights_of
+from chains.graph.layout import POINTS_PER_INCH, reads_better_across, run_graphviz, spacing, weights_of
 from chains.graph.marks import NO_MARKS, Mark, Marks, look_of
 from chains.graph.measures import lines_of, shortened
 from chains.graph.placing import place
@@ -80,7 +80,7 @@ def as_dot(diagram: Diagram, marks: Marks = NO_MARKS, **graph_attributes: str) -
         graph_attributes["layout"] = "nop2"  # The engine that takes every position as given.
     dot = graphviz.Digraph(
         "chain",
-        graph_attr=spacing(reads_better_across(diagram), is_tangle(diagram)) | {"pad": "0.2"} | graph_attributes,
+        graph_attr={**spacing(diagram, reads_better_across(diagram)), "pad": "0.2", **graph_attributes},
         node_attr={"shape": "box", "style": "rounded,filled", "fontname": "Helvetica", "fontsize": "11"},
         edge_attr={"fontname": "Helvetica", "fontsize": "10", "arrowsize": "0.7"},
     )

@@ -21,6 +21,8 @@ MARGIN = 16
 TANGLED = 30_000
 # With fewer nodes, straightening a tangle saves more time on its curves than it takes.
 FEWEST_IN_A_TANGLE = 300
+# A round of uncrossing takes the square of a row's width.
+WIDE_ROW = 150
 POINTS_PER_INCH = 72
 # What a desktop shows at once, and what one row and one step abreast take, across and down.
 _VIEW, _CELL_ACROSS, _CELL_DOWN = (720, 650), (230, 66), (185, 85)
@@ -78,10 +80,11 @@ def _with_failure_port(size: Size, across: bool) -> dict[str, str]:
     return {"shape": "plain", "fixedsize": "false", "label": table}
 
 
-def spacing(across: bool, hurries: bool) -> dict[str, str]:
-    # `nslimit` bounds the rounds spent on straightening, which on a large tangle would take minutes.
-    effort = {"nslimit": "0.2" if hurries else "8", "mclimit": "0.5"}
-    return {"rankdir": "LR" if across else "TB", "nodesep": "0.26", "ranksep": "0.42"} | effort
+def spacing(diagram: Diagram, across: bool) -> frozendict[str, str]:
+    """Graphviz's attributes. `nslimit` bounds its rounds of straightening, and `mclimit` those of uncrossing."""
+    is_wide = max(Counter(rows_of(diagram).values()).values()) > WIDE_ROW
+    effort = {"nslimit": "0.2" if is_tangle(diagram) else "8", "mclimit": "0.1" if is_wide else "0.5"}
+    return frozendict(rankdir="LR" if across else "TB", nodesep="0.26", ranksep="0.42", **effort)
 
 
 def weights_of(diagram: Diagram) -> list[int]:
@@ -117,15 +120,19 @@ def lay_out(diagram: Diagram, across: bool | None = None) -> Layout:
     )
     sizes = tuple(map(node_size, diagram.nodes.values()))
     last = tuple(number[node.id] for node in diagram.nodes.values() if node.kind == "end")
-    return _laid_out(sizes, edges, last, across, is_tangle(diagram))
+    return _laid_out(sizes, edges, last, across, spacing(diagram, across))
 
 
 @lru_cache(maxsize=32)
 def _laid_out(
-    sizes: tuple[Size, ...], edges: tuple[_Edge, ...], last: tuple[int, ...], across: bool, hurries: bool
+    sizes: tuple[Size, ...],
+    edges: tuple[_Edge, ...],
+    last: tuple[int, ...],
+    across: bool,
+    attributes: frozendict[str, str],
 ) -> Layout:
     dot = graphviz.Digraph(
-        graph_attr=spacing(across, hurries),
+        graph_attr=dict(attributes),
         node_attr={"shape": "box", "fixedsize": "true", "label": ""},
         edge_attr={"arrowsize": "0.7"},
     )
@@ -144,7 +151,7 @@ def _laid_out(
     drawn = json.loads(run_graphviz(dot.source, "json0"))
     if any(edge.port for edge in edges) and not all("pos" in each for each in drawn["edges"]):
         # Graphviz leaves out an arrow that it cannot route from its port.
-        return _laid_out(sizes, tuple(edge._replace(port=None) for edge in edges), last, across, hurries)
+        return _laid_out(sizes, tuple(edge._replace(port=None) for edge in edges), last, across, attributes)
     left, low, right, high = map(float, drawn["bb"].split(","))
 
     def point(text: str) -> Point:
