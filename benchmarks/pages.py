@@ -27,7 +27,7 @@ SAMPLES, SLOWEST_SHOWN, PURGED_RUNS = 20, 10, 20_000
 FILTERED = [
     *("/jobs/?page=200", "/jobs/?name=job_77", "/jobs/?state=trouble", "/search/?q=job_12", "/runs/?before=1000"),
     *("/runs/?status=FAILED", "/runs/?job=n19.job_5019", "/runs/?job=job_1", "/runs/?error=absent"),
-    *("/runs/?until=2020-01-02T00:00", "/api/v1/runs?job=job_5019", "/api/v1/jobs?state=trouble"),
+    *("/runs/?until=2020-01-02T00:00", "/api/v1/runs?job=job_5019", "/api/v1/jobs?state=trouble", "/metrics"),
 ]
 # These grow with the installation by design.
 WHOLE = re.compile(r"export|\.csv|/static/")

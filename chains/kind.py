@@ -74,13 +74,12 @@ class ChainKind(SwitchedKind[ChainSpec]):
         definition.drafts.all().delete()
 
     def reports(self, definitions: Sequence[Definition]) -> list[dict[str, Any]]:
-        """As stored, since validating a page of chains step by step would take ten times as long as the rest."""
         numbers = _newest_numbers(definitions)
         return [
-            {"namespace": each.namespace_id, "name": each.name, **each.stored_spec, "revision": each.revision}
-            | {"number_of_steps": len(each.stored_spec["steps"]), "number_of_rules": len(each.stored_spec["rules"])}
+            report
+            | {"number_of_steps": len(report["steps"]), "number_of_rules": len(report["rules"])}
             | {"version": numbers.get(each.pk)}
-            for each in definitions
+            for report, each in zip(super().reports(definitions), definitions, strict=True)
         ]
 
     def remarks(self, definition: Definition) -> list[str]:

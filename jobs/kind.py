@@ -8,8 +8,8 @@ from django.db.models import Q
 from django.dispatch import Signal
 
 from jobs import control
-from jobs.actions.base import check_action
-from jobs.calendar import CalendarError, falls_silent, find_surprises
+from jobs.actions.base import ACTIONS, check_action
+from jobs.calendar import CalendarError, falls_silent, find_surprises, find_zone
 from jobs.engine.limits import check_units, check_units_with_program
 from jobs.expectations import Expectations
 from jobs.lifecycle import sync_jobs, timing_of
@@ -132,7 +132,7 @@ class JobKind(Kind[JobSpec]):
     def reports(self, definitions: Sequence[Definition]) -> list[dict[str, Any]]:
         jobs = Job.objects.with_state().defer("timing", "snapshot").in_bulk([each.pk for each in definitions])
         return [
-            report | _state_report(jobs[definition.pk], definition.spec)
+            report | _state_report(jobs[definition.pk], report)
             for report, definition in zip(super().reports(definitions), definitions, strict=True)
         ]
 
@@ -175,14 +175,15 @@ def _check_it_will_run(spec: JobSpec, current: Definition | None, timing: Timing
             raise Invalid.at("end_date" if spec.end_date else calendar_field, message)
 
 
-def _state_report(job: Job, spec: JobSpec) -> dict[str, Any]:
+def _state_report(job: Job, data: dict[str, Any]) -> dict[str, Any]:
+    action, zone = ACTIONS.specs[data["action"]["type"]].from_stored(data["action"]), find_zone(data["time_zone"])
     return {
-        "job_type": spec.action.type,
-        "job_action": spec.action.summary,
+        "job_type": action.type,
+        "job_action": action.summary,
         "enabled": job.enabled,
         "state": job.state,
         "schedule": job.schedule_in_words,
-        "next_run_date": job.next_run_at and job.next_run_at.astimezone(spec.zone).isoformat("T", "seconds"),
+        "next_run_date": job.next_run_at and job.next_run_at.astimezone(zone).isoformat("T", "seconds"),
         "run_count": job.run_count,
         "failure_count": job.failure_count,
     }

@@ -61,13 +61,14 @@ def sharing_trips() -> Iterator[None]:
 
 
 def _send(statements: Sequence[Statement]) -> list[Rows]:
+    if connection.vendor != "postgresql":
+        # Django's cursor takes longer over each statement than SQLite does.
+        connection.ensure_connection()
+        connection.validate_no_broken_transaction()
+        send = connection.connection.execute
+        with connection.wrap_database_errors:
+            return [send(text.replace("%s", "?"), values).fetchall() for text, values in statements]
     with connection.cursor() as cursor:
-        if connection.vendor != "postgresql":
-            # Django's cursor takes longer over each statement than SQLite does.
-            connection.validate_no_broken_transaction()
-            send = connection.connection.execute
-            with connection.wrap_database_errors:
-                return [send(text.replace("%s", "?"), values).fetchall() for text, values in statements]
         known = _prepared.setdefault(connection.connection, set())
         for text in {statement.text for statement in statements} - known:
             cursor.execute(_as_prepared(text)[0])

@@ -1,3 +1,4 @@
+import gc
 import getpass
 from typing import Annotated
 
@@ -17,5 +18,7 @@ def command_line_actor() -> Actor:
 
 
 def connect() -> Actor:
+    # What a command reads mostly lives until it ends, so looking for garbage often would only take time.
+    gc.set_threshold(200_000)
     prepare_database()
     return command_line_actor()

@@ -1,6 +1,5 @@
 """Definitions as files. The commands import late what they need, since every command line loads this module."""
 
-import gc
 import json
 import sys
 from collections.abc import Iterator
@@ -37,8 +36,6 @@ def _repeated(name: str, metavar: str, help: str) -> Any:
 
 
 def _opened(paths: list[Path]) -> Iterator[tuple[str, IO[bytes]]]:
-    # What is read from them lives until the command ends, so looking for garbage in it would only take time.
-    gc.set_threshold(200_000)
     for path in paths:
         try:
             with sys.stdin.buffer if str(path) == "-" else path.open("rb") as file:

@@ -2,11 +2,13 @@
 
 import re
 from datetime import timedelta
+from functools import lru_cache
 
 _UNITS = {"d": 86400, "h": 3600, "m": 60, "s": 1}
 _PART = r"([0-9]{1,9}(?:\.[0-9]{1,6})?)\s*(d(?:ays?)?|h(?:ours?|rs?)?|m(?:in(?:ute)?s?)?|s(?:ec(?:ond)?s?)?)\s*"
 
 
+@lru_cache(maxsize=256)
 def parse_duration(text: str) -> timedelta:
     text = text.strip().lower()
     if re.fullmatch(r"[0-9]{1,9}(\.[0-9]{1,6})?", text):

@@ -121,9 +121,14 @@ class Definition(models.Model):
     def of_kind(self) -> Kind[Any]:
         return KINDS[self.kind]
 
+    def data(self) -> dict[str, Any]:
+        """As `spec.data()`, without the time that reading the spec takes. PostgreSQL keeps no order of keys."""
+        stored = self.stored_spec | {"namespace": self.namespace_id, "name": self.name}
+        return {name: stored[name] for name in self.of_kind.spec.model_fields if name in stored}
+
     @cached_property
     def spec(self) -> Any:
-        return self.of_kind.spec.model_validate(self.stored_spec | {"namespace": self.namespace_id, "name": self.name})
+        return self.of_kind.spec.from_stored(self.data())
 
     @property
     def secrets(self) -> dict[str, str]:

@@ -117,7 +117,7 @@ class Kind[D: DefinitionSpec]:
 
     def reports(self, definitions: Sequence[Definition]) -> list[dict[str, Any]]:
         """What the CLI and the API say about each: its spec, and whatever state it has."""
-        return [definition.spec.data() | {"revision": definition.revision} for definition in definitions]
+        return [definition.data() | {"revision": definition.revision} for definition in definitions]
 
     def cells(self, definition: Definition, report: dict[str, Any]) -> dict[str, Any]:
         """Its columns on the page that lists them."""

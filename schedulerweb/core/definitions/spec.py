@@ -7,7 +7,16 @@ from difflib import get_close_matches
 from functools import cache, partial
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, SecretStr, ValidationError, field_validator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from schedulerweb.core.definitions.types import KeysReferTo, Name, Prose, RefersTo, split_name
@@ -16,6 +25,7 @@ from schedulerweb.core.models import DEFAULT_NAMESPACE, SYSTEM_NAMESPACE
 
 _PLAIN = (str, int, float, datetime, timedelta)
 # Neither PostgreSQL nor a command line can hold these.
+_STORED = sentinel("_STORED")
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
@@ -32,15 +42,23 @@ def _texts(value: Any) -> Iterator[str]:
             yield from _texts(item)
 
 
+@cache
+def _defaults(spec: type[Spec]) -> dict[str, Any]:
+    return {name: field.default for name, field in spec.model_fields.items()}
+
+
 class Spec(BaseModel):
     # Deferred, since apps register their action types after the specs that hold them are defined.
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
 
     @model_validator(mode="before")
     @classmethod
-    def _known_keys_only(cls, data: Any) -> Any:
+    def _known_keys_only(cls, data: Any, info: ValidationInfo) -> Any:
         if not isinstance(data, dict):
             return data
+        if info.context is _STORED:
+            defaults = _defaults(cls)
+            return {key: value for key, value in data.items() if value is not None and value != defaults.get(key)}
         for key in data.keys() - cls.model_fields.keys():
             close = get_close_matches(str(key).lower(), cls.model_fields, n=1, cutoff=0.6)
             hint = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(cls.model_fields)}."
@@ -61,6 +79,11 @@ class Spec(BaseModel):
             return cls.model_validate(data)
         except ValidationError as error:
             raise Invalid(*map(problem_of, error.errors())) from error
+
+    @classmethod
+    def from_stored(cls, data: dict[str, Any]) -> Self:
+        """What was validated when it was saved. Most of its fields have their default, and need no second look."""
+        return cls.model_validate(data, context=_STORED)
 
     def data(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
