@@ -13,6 +13,7 @@ from jobs.models import Event, EventType, Job, Process
 from jobs.retention.models import DailySummary, Progress, Remaining
 from jobs.retention.policy import Cutoffs, RetentionSpec, days_kept, retention_settings
 from jobs.retention.removal import BATCH, oldest_of_latest, own_runs, remove_batch
+from jobs.retention.resting import rest
 from jobs.retention.summaries import UNTIL_NEWER_RUNS, summarise
 from schedulerweb.core import clock
 from schedulerweb.core.models import Definition
@@ -33,7 +34,7 @@ class Housekeeper:
         steps, self._round, started = self._round or one_round(), None, time.monotonic()
         for _ in steps:
             self._round = steps
-            return max((time.monotonic() - started) * 2, 0.02)
+            return rest(max((time.monotonic() - started) * 2, 0.02))
         return None
 
 

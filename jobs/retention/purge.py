@@ -14,6 +14,7 @@ from jobs.retention.housekeeping import purge_other_rows
 from jobs.retention.models import Progress
 from jobs.retention.policy import Cutoffs, days_kept, retention_settings
 from jobs.retention.removal import next_batch, remove_batch
+from jobs.retention.resting import rest
 from jobs.retention.summaries import counted_to, summarise
 from schedulerweb.core import clock
 from schedulerweb.core.access import Actor
@@ -51,7 +52,7 @@ def purge(actor: Actor, order: Purge, *, dry_run: bool = False) -> int:
     classes = [find_definition(actor, KINDS["job_class"], name) for name in order.job_class]
     jobs = _jobs(actor, named, classes)
     for _ in summarise():
-        time.sleep(PAUSE_SECONDS)
+        time.sleep(rest(PAUSE_SECONDS))
     now, settings, last, removed = clock.now(), retention_settings(), counted_to(), 0
     all_classes = Definition.objects.filter(kind="job_class").in_bulk()
     for job, job_class in jobs:
@@ -69,7 +70,7 @@ def purge(actor: Actor, order: Purge, *, dry_run: bool = False) -> int:
     if not (dry_run or named or classes):
         days = settings.log_history if order.log_history is None else order.log_history
         for _ in purge_other_rows(Cutoffs.of(now, days, days).usual):
-            time.sleep(PAUSE_SECONDS)
+            time.sleep(rest(PAUSE_SECONDS))
     return removed
 
 
@@ -82,7 +83,7 @@ def _purge_job(job: int, cutoffs: Cutoffs, last: int, dry_run: bool) -> int:
             with transaction.atomic():
                 Progress.lock()
                 removed += len(remove_batch(job, cutoffs, batch.removable[0] - 1, batch.removable[-1]).removable)
-            time.sleep(PAUSE_SECONDS)
+            time.sleep(rest(PAUSE_SECONDS))
         else:
             removed += len(batch.removable)
         if batch.reached is None:

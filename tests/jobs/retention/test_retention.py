@@ -2,6 +2,7 @@ import json
 from datetime import timedelta
 
 import pytest
+import time_machine
 from django.db import connection
 from django.db.models import Sum
 from django.test.utils import CaptureQueriesContext
@@ -11,6 +12,7 @@ from jobs.models import Attempt, Event, Job, LogChunk, Process, Run
 from jobs.retention.housekeeping import one_round
 from jobs.retention.models import Awaited, DailySummary
 from jobs.retention.purge import Purge, purge
+from jobs.retention.resting import rest
 from monitoring.models import Incident
 from schedulerweb.core.accounts import create_token
 from schedulerweb.core.errors import Forbidden
@@ -207,3 +209,9 @@ def test_the_api_sets_the_days_and_purges_for_administrators_only(admin, visitor
     assert call(None, "POST", "/retention/purge", {}).json() == {"runs": 2, "dry_run": False}
     [day] = call(Role.VIEWER, "GET", "/jobs/job/daily-summaries").json()
     assert (day["went_well"], day["longest_seconds"]) == (12, 10)
+
+
+@pytest.mark.parametrize(("into_second", "seconds"), [(0.3, 0.02), (0.79, 0.26), (0.99, 0.06), (0.05, 0.02)])
+def test_no_transaction_begins_around_a_whole_second(into_second, seconds):
+    with time_machine.travel(1_900_000_000 + into_second, tick=False):
+        assert rest(0.02) == pytest.approx(seconds, abs=0.001)
