@@ -65,7 +65,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS | PROGRAMS, default=list(WORKLOADS | PROGRAMS))
     parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
-    parser.add_argument("--rounds", type=int, default=3, help="of the burst")
+    parser.add_argument("--rounds", type=int, default=3, help="of the burst, the hop and the fan, in turns")
     parser.add_argument("--idle-jobs", type=int, default=10_000, help="defined in a peer while its lag is measured")
     options = parser.parse_args()
     if set(options.contenders) - {"floor", *OURS}:
@@ -75,7 +75,7 @@ def main() -> None:
     try:
         for workload in (each for each in options.workloads if each in WORKLOADS):
             names = [name for name in options.contenders if name in ENTRANTS[workload]]
-            for name in names * (options.rounds if workload == "burst" else 1):
+            for name in names * (options.rounds if workload in ("burst", "hop", "fan") else 1):
                 for figure, value in measure(workload, name, postgres, options.idle_jobs).items():
                     figures[figure][name].append(value)
                     print(f"{name}: {figure}: {value:.2f}", file=sys.stderr)
@@ -87,7 +87,7 @@ def main() -> None:
         bases = [name for name in BASES if medians.get(name)]
         for name, values in by_name.items():
             ratios = " ".join(f"{medians[name] / medians[base]:6.2f} x {base}" for base in bases)
-            spread = f"({min(values):.0f} to {max(values):.0f})" if len(values) > 1 else ""
+            spread = f"({min(values):.1f} to {max(values):.1f})" if len(values) > 1 else ""
             print(f"  {name:20}{medians[name]:9.2f} {ratios} {spread}")
     for arguments in (each for workload in options.workloads for each in PROGRAMS.get(workload, [])):
         print("", *arguments, sep="\n", flush=True)

@@ -110,12 +110,13 @@ def claim(
     lock = "FOR NO KEY UPDATE SKIP LOCKED" if connection.vendor == "postgresql" else ""
     unlimited = "" if limits_checked else "AND NOT EXISTS (SELECT 1 FROM jobs_gate WHERE id = 1 AND limits <> '')"
     # MATERIALIZED: PostgreSQL may otherwise run the limited subquery again for each row, and claim too many.
+    # + 0: SQLite compiles a statement anew for each value of a bare LIMIT.
     return Statement(
         f"""WITH best AS MATERIALIZED (
                 SELECT id FROM jobs_run
                 WHERE status = 'READY' AND {_COLUMNS[column]} IN ({", ".join(["%s"] * len(among))})
                     AND (expires_at IS NULL OR expires_at > %s) {unlimited}
-                ORDER BY priority, id LIMIT %s {lock})
+                ORDER BY priority, id LIMIT %s + 0 {lock})
             UPDATE jobs_run
             SET status = 'RUNNING', attempt = attempt + 1, worker_id = %s, worker_name = %s,
                 started_at = CASE WHEN due_at > %s AND due_at <= %s THEN due_at ELSE %s END,

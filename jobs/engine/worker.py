@@ -31,6 +31,7 @@ CHORE_SECONDS = 0.5
 # With nothing running or waiting. A lost wake-up delays a run by this much at most.
 IDLE_SECONDS = 1.0
 RETRY_SECONDS = 1.0
+SHARING_SECONDS = 0.002
 DEADLINE_SECONDS = 0.2
 
 
@@ -90,12 +91,14 @@ class Worker:
         connection.close()
 
     def _collect(self) -> None:
+        until = self._chores_due
         with suppress(Empty):
-            message = self._inbox.get(timeout=max(self._chores_due - time.monotonic(), 0))
             while True:
-                if message:
+                if message := self._inbox.get(timeout=max(until - time.monotonic(), 0)):
                     self._results.append(message)
-                message = self._inbox.get_nowait()
+                # A commit costs as much as a short run. While most slots work, a result waits to share one.
+                shares = self._results and len(self._executions) - len(self._results) > self._slots / 2
+                until = min(until, time.monotonic() + SHARING_SECONDS * bool(shares))
 
     def _exchange(self) -> None:
         if time.monotonic() >= self._chores_due:
