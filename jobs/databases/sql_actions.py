@@ -1,6 +1,7 @@
 """STORED_PROCEDURE, PLSQL_BLOCK and SQL_SCRIPT."""
 
 import re
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -180,11 +181,14 @@ def _statements(script: str, dialect: str) -> list[Statement]:
 
 def _read(path: Path) -> str:
     try:
-        if not path.is_file():
-            raise ActionFailed(f"There is no file {path} on this worker.")
-        if path.stat().st_size > MAX_FILE_BYTES:
+        # Not is_file(), to which a folder that we may not enter looks empty.
+        if not stat.S_ISREG((found := path.stat()).st_mode):
+            raise ActionFailed(f"{path} is not a plain file.")
+        if found.st_size > MAX_FILE_BYTES:
             raise ActionFailed(f"{path} is larger than {MAX_FILE_BYTES // 10**6} MB. Use a data load for data.")
         text = path.read_text("utf-8-sig")
+    except FileNotFoundError as error:
+        raise ActionFailed(f"There is no file {path} on this worker.") from error
     except OSError as error:
         raise ActionFailed(f"Cannot read {path}: {error.strerror}.") from error
     except UnicodeDecodeError as error:

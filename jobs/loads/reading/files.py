@@ -2,6 +2,7 @@
 
 import glob
 import os
+import stat
 from itertools import islice
 from pathlib import Path
 
@@ -35,9 +36,20 @@ def find_files(request: Request) -> list[Path]:
             raise Unreadable(f"No file matches {source}.")
     for path in found:
         _refuse_if_closed(path, request)
-        if not path.is_file():
-            raise Unreadable(f"{path} is not a plain file." if path.exists() else f"There is no file {path}.")
+        _require_plain_file(path)
     return found
+
+
+def _require_plain_file(path: Path) -> None:
+    """Not by is_file(), to which a folder that we may not enter looks empty."""
+    try:
+        mode = path.stat().st_mode
+    except FileNotFoundError as error:
+        raise Unreadable(f"There is no file {path}.") from error
+    except OSError as error:
+        raise Unreadable(f"Cannot read {path}: {error.strerror}.") from error
+    if not stat.S_ISREG(mode):
+        raise Unreadable(f"{path} is not a plain file.")
 
 
 def _refuse_if_closed(path: Path, request: Request) -> None:

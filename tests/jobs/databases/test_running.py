@@ -115,6 +115,8 @@ def test_a_script_in_a_file(database, notes, tmp_path):
     assert "Save it as UTF-8" in ran(sql=str(path)).error
     path.unlink()
     assert "There is no file" in ran(sql=str(path)).error
+    path.symlink_to(path)
+    assert "Too many levels of symbolic links" in ran(sql=str(path)).error
 
 
 @on("sqlite", "postgresql", "mysql")

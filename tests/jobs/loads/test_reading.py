@@ -233,6 +233,10 @@ def test_the_files_of_a_glob_must_have_the_same_columns(tmp_path):
         Reading(tmp_path / "*.csv", ORDERS)
     with pytest.raises(Unreadable, match="No file matches"):
         Reading(tmp_path / "*.tsv", ORDERS)
+    with pytest.raises(Unreadable, match="There is no file"):
+        Reading(tmp_path / "d.csv", ORDERS)
+    with pytest.raises(Unreadable, match=r"Cannot read .*: Not a directory"):
+        Reading(tmp_path / "a.csv" / "d.csv", ORDERS)
     with pytest.raises(Unreadable, match="does not match"):
         Reading(tmp_path / "*.csv", ORDERS, arrived=f"{tmp_path}/../a.csv")
 
