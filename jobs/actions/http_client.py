@@ -19,6 +19,7 @@ from jobs.credentials.login import Login, PasswordRejected, logging_in, logging_
 from jobs.engine.execution import Execution
 from schedulerweb.core.durations import write_duration
 from schedulerweb.core.models import Definition
+from schedulerweb.core.tls import accepting_private_authorities
 
 CONNECT_SECONDS = 30
 # For a call without a timeout of its own.
@@ -95,7 +96,7 @@ def _usual_trust() -> ssl.SSLContext:
 
 def _trust(ca_file: str) -> ssl.SSLContext:
     try:
-        return ssl.create_default_context(cafile=ca_file) if ca_file else _usual_trust()
+        return accepting_private_authorities(ssl.create_default_context(cafile=ca_file) if ca_file else _usual_trust())
     except OSError as error:
         raise ActionFailed(f"Cannot read the certificates in {ca_file or 'SSL_CERT_FILE'}: {error}.") from error
 

@@ -1,5 +1,6 @@
 """Tells a service elsewhere that all is well, so that it can raise the alarm when this host falls silent."""
 
+import ssl
 from collections.abc import Callable, Iterator
 from datetime import datetime, timedelta
 from http.client import HTTPException
@@ -15,6 +16,7 @@ from monitoring.models import IncidentCause
 from monitoring.tasks import Task
 from monitoring.watchdog_settings import heartbeat_url, watchdog_settings
 from schedulerweb.core import clock
+from schedulerweb.core.tls import accepting_private_authorities
 
 FAILING_FOR = timedelta(minutes=5)
 _TIMEOUT_SECONDS = 10
@@ -48,7 +50,8 @@ class Heartbeat:
 def _get(url: str) -> str:
     """What went wrong, without the URL, which is a secret."""
     try:
-        urlopen(url, timeout=_TIMEOUT_SECONDS).close()
+        trust = accepting_private_authorities(ssl.create_default_context())
+        urlopen(url, timeout=_TIMEOUT_SECONDS, context=trust).close()
     except HTTPError as error:
         with error:
             return f"The service answered {error.code}."

@@ -16,4 +16,5 @@ class Letter(EmailMultiAlternatives):
         if self.picture and (html := whole.get_body(["html"])):
             cid = f"<{PICTURE_ID}>"
             html.add_related(self.picture, "image", "png", cid=cid, filename="chain.png", disposition="inline")
+            html.set_param("type", "text/html")  # RFC 2387 requires it of what is now multipart/related.
         return whole

@@ -2,9 +2,10 @@
 
 import re
 import socket
+import ssl
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Annotated, Any, Literal
 from urllib.parse import unquote, urlsplit
 
@@ -27,6 +28,7 @@ from schedulerweb.core.definitions.spec import SystemSpec
 from schedulerweb.core.definitions.types import Line, Name, Secret
 from schedulerweb.core.errors import Invalid
 from schedulerweb.core.models import Definition, Role
+from schedulerweb.core.tls import accepting_private_authorities
 
 SMTP_TIMEOUT_SECONDS = 10
 _SECURITY_BY_SCHEME = {"smtp": "automatic", "smtp+tls": "STARTTLS", "smtp+ssl": "TLS", "smtps": "TLS"}
@@ -85,6 +87,18 @@ class MailKind(Kind[MailSpec]):
 MAIL = MailKind()
 
 
+class _Server(EmailBackend):
+    @cached_property
+    def ssl_context(self) -> ssl.SSLContext:
+        return accepting_private_authorities(ssl.create_default_context())
+
+    def open(self) -> bool | None:
+        # smtplib's own error would quote a piece of the password.
+        if self.username and self.password and not (self.username + self.password).isascii():
+            raise OSError("The user name and password may hold only ASCII characters.")
+        return super().open()
+
+
 @dataclass(frozen=True)
 class MailSetup:
     spec: MailSpec
@@ -100,7 +114,7 @@ class MailSetup:
             sends_password_away = spec.username and spec.host not in ("localhost", "127.0.0.1", "::1")
             security = "TLS" if spec.port == 465 else "STARTTLS" if spec.port == 587 or sends_password_away else "none"
         # Not from settings.MAILERS, since an admin sets the server in the browser.
-        return EmailBackend(
+        return _Server(
             alias="alerts",
             host=spec.host,
             port=spec.port,

@@ -16,6 +16,7 @@ from monitoring.oncall.models import Delivery
 from monitoring.watchdog import Watchdog
 from schedulerweb.core.models import AuditEntry, Definition, Role
 from schedulerweb.operations.pausing import drain, resume
+from tests.support.certificates import privately_signed
 from tests.support.chains import make_chain
 from tests.support.clock import FAILURE, SUCCESS, at, claim, dispatch, end, run_due
 from tests.support.defining import ADMIN, change, define, fresh, make_job, run_to_end
@@ -314,6 +315,22 @@ def test_the_mail_password_is_encrypted_and_kept_when_its_field_is_left_empty(vi
 def test_a_password_does_not_travel_in_the_clear_by_default(fields, uses_starttls, uses_tls):
     server = MailSetup(MailSpec(host="mail.example.com", **fields), "").connection()
     assert (server.use_tls, server.use_ssl) == (uses_starttls, uses_tls)
+
+
+def test_starttls_takes_a_private_authority_once_it_is_trusted(mail, tmp_path, monkeypatch):
+    mail.stop()
+    mail.start(tls_context=privately_signed(file := tmp_path / "ca.pem"), require_starttls=True)
+    setup = MailSetup(MailSpec(host="127.0.0.1", port=mail.port, security="STARTTLS"), "")
+    with pytest.raises(OSError, match="certificate verify failed"):
+        setup.send_now(ONCALL, "Lost", "")
+    monkeypatch.setenv("SSL_CERT_FILE", str(file))
+    setup.send_now("dba@bücher.example", "Überlauf", "")
+    assert mail.wait_for("Überlauf")["To"] == "dba@xn--bcher-kva.example"
+
+
+def test_a_password_that_smtp_cannot_carry_is_named_as_the_cause(mail):
+    with pytest.raises(OSError, match="only ASCII"):
+        MailSetup(MailSpec(host="127.0.0.1", port=mail.port, username="u"), "pässword").send_now(ONCALL, "Lost", "")
 
 
 def test_a_test_mail_that_fails_says_why(mail, visitor):

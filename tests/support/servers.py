@@ -127,9 +127,9 @@ class MailServer:
         self.url = f"smtp://127.0.0.1:{self.port}"
         self.start()
 
-    def start(self):
+    def start(self, **options):
         self._controller = Controller(
-            self, hostname="127.0.0.1", port=self.port, ready_timeout=30, server_hostname="test"
+            self, hostname="127.0.0.1", port=self.port, ready_timeout=30, server_hostname="test", **options
         )
         self._controller.start()
 

@@ -14,7 +14,7 @@ from jobs.actions.http_client import Call, requesting
 from jobs.models import Hold
 from schedulerweb.core.errors import Invalid
 from tests.jobs.credentials.web import answer, basic, web, web_servers
-from tests.support.certificates import self_signed
+from tests.support.certificates import privately_signed
 from tests.support.defining import ADMIN, define, finished, make_job, output_of, run_to_end, working
 from tests.support.servers import free_port
 from tests.support.waiting import wait_for
@@ -188,7 +188,7 @@ def test_a_timeout_interrupts_a_handshake():
 
 
 def test_a_certificate_must_be_trusted(web_servers, tmp_path):
-    tls = self_signed(file := tmp_path / "server.pem")
+    tls = privately_signed(file := tmp_path / "server.pem")
     url = web_servers(tls).url
     assert "certificate verify failed" in request(url).error
     assert run_to_end(make_job("B", action={"url": url, "ca_file": str(file)})).status == "SUCCEEDED"

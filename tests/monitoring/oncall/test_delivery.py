@@ -70,6 +70,7 @@ def test_a_chains_alert_shows_its_picture_unless_that_takes_too_long(mail, monke
     assert ("no space" in html, "cid:" in html, len(images)) == (True, seconds > 1, seconds > 1)
     for image in images:
         assert (image in message.get_body(["related"]).iter_parts(), image.get_content()[:4]) == (True, b"\x89PNG")
+        assert message.get_body(["related"]).get_param("type") == "text/html"
         assert f'src="cid:{image["Content-ID"].strip("<>")}"' in html
 
 
