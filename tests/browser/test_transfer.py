@@ -40,6 +40,7 @@ def test_import_then_export_and_apply(embedded, page, tmp_path):
     fill("Encoding", "windows-1252")
     fill("The value of &SCHEMA", "etl")
     expect(preview).to_contain_text("need a connection")
+    expect(preview).to_contain_text("Choose one for the file, or")
     fill("Its own connection", "warehouse")
     fill("Worker queue", "backup-host")
     page.get_by_label("Enable the jobs").check()

@@ -1,13 +1,14 @@
 """The small parts that every page is made of."""
 
 import json
+import re
 from datetime import datetime, timedelta, tzinfo
 from functools import cache
 from typing import Any
 
 from django import template
 from django.utils import timezone
-from django.utils.html import format_html
+from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 from lucide.templatetags.lucide import lucide
 
@@ -134,3 +135,15 @@ def panels(context: template.Context, place: str) -> SafeString:
     """What other apps add to a page."""
     assert context.template
     return mark_safe("".join(context.template.engine.get_template(name).render(context) for name in PANELS[place]))
+
+
+@register.filter
+def breakable(names: str) -> SafeString:
+    """So that a narrow page breaks addresses and names where they have a joint."""
+    return mark_safe(re.sub(r"(?=@)|(?<=[A-Z0-9][._])(?=[A-Z])", "<wbr>", escape(names)))
+
+
+@register.filter
+def long_breakable(text: str) -> SafeString:
+    """The same for long names alone. A short one reads better whole, on the next line."""
+    return mark_safe(re.sub(r"[A-Z0-9_$#]{21,}", lambda name: name[0].replace("_", "_<wbr>"), escape(text)))
