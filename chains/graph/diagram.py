@@ -141,7 +141,8 @@ def _source(diagram: Diagram, rule: str, condition: Condition, place: str) -> _S
         parts = [_source(diagram, rule, part, f"{place}.{number}") for number, part in enumerate(condition.parts)]
         label = "all" if isinstance(condition, And) else "any"
     elif isinstance(condition, Sql):
-        tails = [_step(diagram, step) for step in steps] or [START]
+        # Within a longer condition the clock needs no arrow from START, which would cross the whole graph.
+        tails = [_step(diagram, step) for step in steps] or [START] * (place == WHOLE)
         parts = [_Source(tail, "test", "", condition, place) for tail in tails]
         label = "time test" if condition.uses_clock else "SQL test"
     else:

@@ -1,7 +1,9 @@
 """Turns arrows that would bury a large graph, and take Graphviz minutes, into notes on their steps."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from operator import itemgetter
 
 from chains.graph.diagram import Arrow, Diagram, Node, words_for
 from chains.rules import And, Or
@@ -51,15 +53,28 @@ def fold(diagram: Diagram) -> Diagram:
                 if arrow.outcome in ("succeeded", "completed"):
                     del folded[id(arrow)]
     crossed = 0
-    for arrow in sorted(from_steps, key=lambda arrow: abs(rows[arrow.head] - rows[arrow.tail])):
-        if id(arrow) not in folded:
-            crossed += (length := abs(rows[arrow.head] - rows[arrow.tail])) - 1
+    lines = [(abs(rows[arrow.head] - rows[arrow.tail]), sources) for arrow, sources in _foldable(diagram)]
+    for length, sources in sorted(lines, key=itemgetter(0)):
+        if any(id(arrow) not in folded for arrow in sources):
+            crossed += length - 1
             if crossed > MOST_ROWS_CROSSED and length > 1:
-                folded[id(arrow)] = arrow
+                folded |= {id(arrow): arrow for arrow in sources}
     diagram.arrows = [arrow for arrow in diagram.arrows if id(arrow) not in folded]
     for head, arrows in _by_head(list(folded.values())).items():
         _write_as_notes(diagram, diagram.nodes[head], arrows)
     return diagram
+
+
+def _foldable(diagram: Diagram) -> Iterator[tuple[Arrow, list[Arrow]]]:
+    """Each arrow with what to fold to be rid of its length. A junction that nothing holds back moves to its head."""
+    into, leaving = _by_head(diagram.arrows), Counter(arrow.tail for arrow in diagram.arrows)
+
+    def sources(arrow: Arrow) -> list[Arrow]:
+        if diagram.nodes[arrow.tail].is_step:
+            return [arrow]
+        return [source for each in into[arrow.tail] for source in sources(each)] if leaving[arrow.tail] == 1 else []
+
+    return ((arrow, sources(arrow)) for arrow in diagram.arrows)
 
 
 def _by_head(arrows: list[Arrow]) -> dict[str, list[Arrow]]:

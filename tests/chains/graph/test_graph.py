@@ -82,6 +82,17 @@ def test_a_handler_for_many_steps_becomes_a_note_on_each_but_a_wide_join_keeps_i
     assert len(join.arrows) == 201
 
 
+def test_neither_junctions_nor_time_tests_draw_lines_across_a_long_chain():
+    steps, rules = batch(200)
+    late = ":merge_30.state = 'SUCCEEDED' AND TO_CHAR(SYSDATE, 'HH24') > '02'"
+    failures = [(" OR ".join(f"{step} FAILED" for step in steps[at : at + 5]), "END 1") for at in range(0, 200, 5)]
+    drawn = diagram(steps, [*rules[:-1], *failures, (late, "START merge_31")])
+    assert ("START", "", "time test") not in arrows(drawn)
+    assert ("from 5 steps", "", "any failed") in arrows(drawn)
+    assert [note.label for note in drawn.nodes["step:MERGE_0"].notes] == ["failed → END 1"]
+    assert not drawn.nodes["step:MERGE_39"].notes
+
+
 def test_a_tangle_loses_no_arrow_and_stays_within_the_budget():
     whole, folded = diagram_of(rule_set(*tangle(200)), {}), diagram(*tangle(200))
     lines = [arrow for arrow in folded.arrows if folded.nodes[arrow.tail].kind != "gather"]
