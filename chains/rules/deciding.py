@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from chains.rules.actions import End, Start, Stop
-from chains.rules.ruleset import Rule, RuleSet
+from chains.rules.ruleset import Rule, RuleSet, Trigger
 from chains.rules.states import ACTIVE, NO_FLAGS, NOT_STARTED, STOPPABLE, Flags, State, States, StepState
 
 
@@ -62,7 +62,8 @@ def decide(
     decision = Decision()
     current = dict(states)
     while True:
-        held = {rule.name: rule for rule, side, _ in rules.triggers(changed) if side.holds(current, now)}
+        triggers = (each for each in rules.triggers(changed) if not _is_spent(each, changed, current))
+        held = {rule.name: rule for rule, side, _ in triggers if side.holds(current, now)}
         decision.held.update(held)
         endings = [
             Ending(rule.action.code_in(current), name) for name, rule in held.items() if isinstance(rule.action, End)
@@ -80,6 +81,16 @@ def decide(
     decision.stalled = decision.idle and not rules.evaluation_interval
     decision.stuck = decision.stalled or (decision.idle and not rules.uses_clock)
     return decision
+
+
+def _is_spent(trigger: Trigger, changed: Collection[str] | None, current: States) -> bool:
+    """A SQL test is judged at every hop, which is of no use once its rule has nothing left to start."""
+    if changed is None or not isinstance(action := trigger.rule.action, Start):
+        return False
+    for step in action.steps:
+        if current.get(step, NOT_STARTED).state == State.NOT_STARTED:
+            return False
+    return set(changed).isdisjoint(trigger.reads)
 
 
 def _stop(held: Collection[Rule], current: dict[str, StepState], now: datetime, decision: Decision) -> list[str]:
