@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from chains.editor.edits import unhandled_steps
+from chains.editor.edits.rules import unhandled_steps
 from chains.graph.diagram import step_id
 from chains.pages.definition import TONES
 from chains.rules import Finding, Report, RuleSet, steps_in

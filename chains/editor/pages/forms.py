@@ -7,7 +7,7 @@ from django import forms
 from django.forms import BoundField
 from django.http import QueryDict
 
-from chains.editor.edits import Setting
+from chains.editor.edits.whole import Setting
 from chains.spec import FLAGS, ChainSpec, StepSpec
 from jobs.programs.kind import PROGRAM
 from schedulerweb.core.access import Actor
