@@ -22,6 +22,10 @@ VERSIONED = {"steps", "rules", "parameters", "evaluation_interval"}
 MOST_PROBLEMS = 20
 
 
+def versioned(spec: ChainSpec) -> dict[str, Any]:
+    return {name: value for name, value in spec.brief().items() if name in VERSIONED}
+
+
 class ChainKind(SwitchedKind[ChainSpec]):
     key = "chain"
     spec = ChainSpec
@@ -48,11 +52,15 @@ class ChainKind(SwitchedKind[ChainSpec]):
         super().saved(actor, changes, catalog)
         altered = [each for each in changes if not each.before or VERSIONED & each.differences.keys()]
         numbers = _newest_numbers([each.row for each in altered if each.before])
+        # The empty version that a chain was created with cannot have run, and gives way to the first real one.
+        empty = [each.row.pk for each in altered if numbers.get(each.row.pk) == 1 and not versioned(each.before)]
+        ChainVersion.objects.filter(chain__in=empty).delete()
+        numbers |= dict.fromkeys(empty, 0)
         ChainVersion.objects.bulk_create(
             ChainVersion(
                 chain=each.row,
                 number=numbers.get(each.row.pk, 0) + 1,
-                stored_spec={name: value for name, value in each.spec.brief().items() if name in VERSIONED},
+                stored_spec=versioned(each.spec),
                 created_by=actor.name,
             )
             for each in altered

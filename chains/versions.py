@@ -2,7 +2,7 @@
 
 from difflib import unified_diff
 
-from chains.kind import VERSIONED
+from chains.kind import VERSIONED, versioned
 from chains.models import ChainVersion
 from chains.spec import ChainSpec
 from schedulerweb.core.access import Actor
@@ -13,8 +13,7 @@ from schedulerweb.core.models import Definition
 
 
 def _lines(spec: ChainSpec) -> list[str]:
-    versioned = {name: value for name, value in spec.brief().items() if name in VERSIONED}
-    return write_yaml(versioned).splitlines() if versioned else []
+    return write_yaml(fields).splitlines() if (fields := versioned(spec)) else []
 
 
 def difference(before: ChainSpec, after: ChainSpec) -> list[str]:

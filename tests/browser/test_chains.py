@@ -235,7 +235,7 @@ def test_a_chain_is_built_by_keyboard_alone(site, page, editor):
     expect(page.get_by_role("button", name="Publish a new version")).to_be_focused()
     check_page(page, "editor-publish")
     page.keyboard.press("Enter")
-    expect(page.get_by_text("Published as version 2.")).to_be_visible()
+    expect(page.get_by_text("Published as version 1.")).to_be_visible()
     assert rules_of(site.api("GET", "/chains/keys")) == [
         "TRUE -> START LOAD",
         "LOAD SUCCEEDED -> START NORTH",

@@ -139,8 +139,8 @@ def _carry_out(actor: Actor, draft: Draft, posted: Posted) -> Draft:
 
 
 def _publish(request: Request, draft: Draft, *, enable: bool) -> HttpResponse:
-    before = draft.chain.versions.latest().number
+    before = draft.chain.versions.latest()
     chain = drafts.publish(request.actor, draft, enable=enable)
-    number = chain.versions.latest().number
-    messages.success(request, f"Published as version {number}." if number > before else "Saved, with no new version.")
+    new = chain.versions.latest()
+    messages.success(request, "Saved, with no new version." if new == before else f"Published as version {new.number}.")
     return JsonResponse({"go": chain.get_absolute_url()})

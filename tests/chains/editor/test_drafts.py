@@ -15,7 +15,7 @@ from schedulerweb.core.definitions import operations, plans
 from schedulerweb.core.errors import Conflict
 from schedulerweb.core.models import Definition, Role
 from schedulerweb.transfer.yaml_files import export_yaml, plan_yaml
-from tests.support.chains import at_rest, in_turn, make_chain, start
+from tests.support.chains import at_rest, chain_fields, in_turn, make_chain, start
 from tests.support.defining import change, define, working
 from tests.support.forms import fields_in
 
@@ -64,6 +64,17 @@ def test_a_draft_changes_nothing_until_it_is_published(visitor, night):
     assert "<ins>+- name: C</ins>" in tab.dialog("publish")
     assert tab.post("publish") == {"go": night.get_absolute_url()}
     assert (len(current(night).spec.steps), night.versions.count(), ChainDraft.objects.count()) == (3, 2, 0)
+
+
+def test_only_the_empty_version_of_a_new_chain_is_replaced(admin, db):
+    chain = make_chain("new", {}, enabled=False)
+    for steps in ({"a": "true"}, {}, {"b": "true"}):
+        chain = operations.update(admin, chain, chain.spec.changed(**chain_fields(steps)))
+    assert [(each.number, len(each.spec.steps)) for each in chain.versions.order_by("number")] == [
+        (1, 1),
+        (2, 0),
+        (3, 1),
+    ]
 
 
 def test_a_layout_makes_no_version_and_shows_in_a_run(visitor, night):
