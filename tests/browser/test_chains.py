@@ -164,6 +164,8 @@ def test_each_kind_of_edit_is_undone_and_redone_after_a_reload(site, page, edito
         "Insert NORTH": lambda: editor.bring("NORTH", editor.on_arrow("A", "B")),
         "Add SOUTH": lambda: editor.bring("SOUTH", editor.spot(0.15, 0.12)),
         "Insert SOUTH": lambda: editor.drag(editor.middle("SOUTH"), editor.on_arrow("NORTH", "B")),
+        "Add REPORT": lambda: editor.bring("REPORT", editor.middle("SOUTH")),
+        "Delete REPORT": lambda: editor.keys("Delete"),
         "Tidy": lambda: editor.press("Tidy"),
         "Connect A to C": lambda: (editor.connect("A", "C"), editor.press("All of these")),
         "Wait for any in RULE_3": lambda: (editor.click(editor.middle("junction:RULE_3:0")), tick("any of these")),
@@ -182,6 +184,9 @@ def test_each_kind_of_edit_is_undone_and_redone_after_a_reload(site, page, edito
         edit()
         assert page.get_by_role("button", name="Undo").get_attribute("title") == f"Undo: {label}"
         states.append(draft_of(site, "EDITS"))
+        shown, saved = editor.drawings()
+        assert shown == saved, label
+    assert "SOUTH SUCCEEDED -> START B, REPORT" in rules_of(states[list(edits).index("Add REPORT") + 1])
     editor.click(editor.middle("B"))
     page.get_by_label("Comments").fill("half a senten")
     drawn = page.locator("#canvas .node").count()
@@ -325,6 +330,16 @@ def test_moving_boxes_by_mouse_and_finger_leaves_typed_rules_as_they_were(site, 
     page.mouse.up()
     editor.press("Show the whole graph")
 
+    before = editor.middle("B")
+    page.mouse.move(*before)
+    page.mouse.down()
+    page.mouse.move(before[0] + 60, before[1] + 40, steps=3)
+    assert editor.middle("B")[0] > before[0] + 30
+    editor.keys("Escape")
+    page.mouse.up()
+    shown, saved = editor.drawings()
+    assert (shown, editor.middle("B")) == (saved, pytest.approx(before))
+
     editor.click(editor.middle("B"))
     editor.keys("ArrowDown", "Control+z")
     expect(page.get_by_role("button", name="Redo")).to_have_attribute("title", "Redo: Move B")
@@ -346,6 +361,8 @@ def test_moving_boxes_by_mouse_and_finger_leaves_typed_rules_as_they_were(site, 
     assert editor.middle("B") == pytest.approx(saved)
     page.unroute_all()
     expect(page.locator("#trouble")).to_contain_text("was not saved")
+    shown, saved = editor.drawings()
+    assert shown == saved
 
     publish(editor)
     chain = site.api("GET", "/chains/typed")

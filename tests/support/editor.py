@@ -48,6 +48,15 @@ class Editor:
         }"""
         return tuple(self.page.evaluate(find))
 
+    def drawings(self):
+        """What the canvas shows, and what the server draws of the saved draft."""
+        return self.page.evaluate("""async () => {
+            const {graph} = await (await fetch(document.getElementById("chain-editor").dataset.url)).json();
+            const saved = new DOMParser().parseFromString(graph, "text/html");
+            return [document.querySelector("#canvas svg"), saved.querySelector("svg")].map((svg) =>
+                [...svg.children].map((it) => [it.getAttribute("transform"), it.matches(".loose"), it.innerHTML]));
+        }""")
+
     def drag(self, start, end):
         self.page.mouse.move(*start)
         self.page.mouse.down()
