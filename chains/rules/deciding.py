@@ -62,7 +62,9 @@ def decide(
     decision = Decision()
     current = dict(states)
     while True:
-        triggers = (each for each in rules.triggers(changed) if not _is_spent(each, changed, current))
+        triggers = rules.triggers(changed)
+        if rules.sql and changed is not None:
+            triggers = [each for each in triggers if not _is_spent(each, changed, current)]
         held = {rule.name: rule for rule, side, _ in triggers if side.holds(current, now)}
         decision.held.update(held)
         endings = [
@@ -83,9 +85,9 @@ def decide(
     return decision
 
 
-def _is_spent(trigger: Trigger, changed: Collection[str] | None, current: States) -> bool:
+def _is_spent(trigger: Trigger, changed: Collection[str], current: States) -> bool:
     """A SQL test is judged at every hop, which is of no use once its rule has nothing left to start."""
-    if changed is None or not isinstance(action := trigger.rule.action, Start):
+    if not isinstance(action := trigger.rule.action, Start):
         return False
     for step in action.steps:
         if current.get(step, NOT_STARTED).state == State.NOT_STARTED:

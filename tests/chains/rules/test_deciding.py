@@ -179,3 +179,10 @@ def test_resuming_keeps_what_succeeded_and_can_end_well(rules, failing, reset):
     assert steps_to_resume(rules, states, NOON) == reset
     kept = {step: seen for step, seen in states.items() if step not in reset}
     assert simulate(rules, {}, NOON, states=kept, order=rules.steps[::-1]).result == "SUCCEEDED"
+
+
+def test_a_time_test_is_judged_at_every_hop_only_until_its_step_has_started():
+    rules = chain("TRUE -> START a", "TO_CHAR(SYSDATE, 'HH24') >= '06' -> START b")
+    states = {"A": StepState(State.SUCCEEDED)}
+    assert decide(rules, states, NOON, changed=["A"]).held == {"R0002"}
+    assert not decide(rules, states | {"B": StepState(State.RUNNING)}, NOON, changed=["A"]).held
