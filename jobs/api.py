@@ -8,7 +8,7 @@ from pydantic import Field
 
 from jobs import control, orders, repeats
 from jobs.engine.presence import engine_health
-from jobs.history import find_run, run_report, why_waiting
+from jobs.history import find_run, run_report, run_reports, why_waiting
 from jobs.idempotency import start_once
 from jobs.kind import JOB
 from jobs.logs import read_log
@@ -140,7 +140,7 @@ def list_runs(request: ApiRequest, page: Query[RunPage], query: Query[RunQuery])
 
 @router.get("/runs.csv", tags=["runs"])
 def export_runs(request: ApiRequest, query: Query[RunQuery]) -> Any:
-    return csv_response(map(run_report, matching(request.auth, _wanted(request, query)).iterator(1000)), "runs.csv")
+    return csv_response(run_reports(matching(request.auth, _wanted(request, query))), "runs.csv")
 
 
 @router.get("/runs/{int:run_id}", tags=["runs"])

@@ -1,7 +1,8 @@
 """Finds and reports runs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from itertools import batched
 from typing import Any
 
 from django.db.models import BooleanField, F, OuterRef, Q, QuerySet, Subquery
@@ -13,6 +14,7 @@ from jobs.engine.claim import limit_in_the_way
 from jobs.engine.presence import Health
 from jobs.models import ChainState, Hold, Job, Run, Status
 from schedulerweb.core.access import Actor
+from schedulerweb.core.batches import QUERY_BATCH
 from schedulerweb.core.errors import NotFound
 
 STRIP_LENGTH = 12
@@ -75,9 +77,10 @@ def why_waiting(run: Run, health: Health) -> str:
 
 def run_report(run: Run) -> dict[str, Any]:
     """For the CLI and the API, with Oracle's names."""
+    zone = timezone.get_current_timezone()
 
     def local(moment: datetime | None) -> str | None:
-        return timezone.localtime(moment).isoformat() if moment else None
+        return moment.astimezone(zone).isoformat() if moment else None
 
     return {
         "id": run.pk,
@@ -103,3 +106,15 @@ def run_report(run: Run) -> dict[str, Any]:
         "missed_count": run.missed_count,
         "missed_until": local(run.missed_until),
     }
+
+
+def run_reports(runs: QuerySet[Run]) -> Iterator[dict[str, Any]]:
+    """Of any number of runs, in little memory. Each job is read once, and only for its name."""
+    named = Job.objects.select_related("definition").only("definition__namespace", "definition__name")
+    jobs: dict[int, Job] = {}
+    rows = runs.prefetch_related(None).defer("snapshot", "parameters").iterator(QUERY_BATCH)
+    for batch in batched(rows, QUERY_BATCH, strict=False):
+        jobs |= named.in_bulk({run.job_id for run in batch} - jobs.keys())
+        for run in batch:
+            run.job = jobs[run.job_id]
+            yield run_report(run)

@@ -11,7 +11,7 @@ from django_htmx.http import HTMX_STOP_POLLING
 
 from jobs import control, orders, repeats
 from jobs.engine.presence import engine_health
-from jobs.history import find_run, run_report, visible_runs, why_waiting
+from jobs.history import find_run, run_reports, visible_runs, why_waiting
 from jobs.logs import read_log, stored_bytes
 from jobs.models import Run
 from jobs.run_search import filtered, find_runs, matching
@@ -36,7 +36,7 @@ def index(request: Request) -> HttpResponse:
 
 
 def export(request: Request) -> StreamingHttpResponse:
-    return csv_response(map(run_report, matching(request.actor, request.GET).iterator(1000)), "runs.csv")
+    return csv_response(run_reports(matching(request.actor, request.GET)), "runs.csv")
 
 
 def _log_context(request: Request, run: Run) -> dict[str, Any]:

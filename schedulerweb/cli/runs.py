@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from jobs import control, repeats
 from jobs.calendar import in_zone
-from jobs.history import find_run, run_report, visible_runs
+from jobs.history import find_run, run_report, run_reports, visible_runs
 from jobs.kind import JOB
 from jobs.logs import read_log
 from jobs.models import Run
@@ -43,7 +43,7 @@ def runs(
     if job:
         found = found.filter(job=find_definition(actor, JOB, job, or_dropped=True).pk)
     if as_csv:
-        sys.stdout.writelines(csv_pieces(map(run_report, found[:limit].iterator(1000))))
+        sys.stdout.writelines(csv_pieces(run_reports(found[:limit])))
     else:
         _print_runs(found[: limit or 20].iterator(1000), as_json)
 
