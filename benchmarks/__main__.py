@@ -37,6 +37,7 @@ PROGRAMS = {
     "growth": [["benchmarks.growth"]],
     "transfer": [["benchmarks.transfer"]],
     "pages": [["benchmarks.pages"], ["benchmarks.pages", "--postgres"]],
+    "everything": [["benchmarks.everything"], ["benchmarks.everything", "--postgres"]],
 }
 
 

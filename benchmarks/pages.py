@@ -3,23 +3,18 @@
 Then it starts the full installation, sets it summarising and purging, and measures how late a job starts.
 """
 
-import argparse
 import html
-import os
 import re
 import statistics
-import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from pathlib import Path
 
-import django
 import httpx
 
+from benchmarks.in_process import with_installation
 from benchmarks.stamps import command
 from tests.support.installation import Installation
-from tests.support.servers import Postgres
 from tests.support.waiting import wait_for
 
 SAMPLES, SLOWEST_SHOWN, PURGED_RUNS = 20, 10, 20_000
@@ -35,7 +30,7 @@ NAMES = {"jobs": "N19.JOB_5019", "chains": "N19.CHAIN_19"}
 COMMANDS = [
     *("runs", "runs --status FAILED", "logs 1", "job show N19.JOB_5019", "job why N19.JOB_5019", "job list"),
     *("job disable N19.JOB_5019", "job enable N19.JOB_5019", "chain check N19.CHAIN_19", "chain list", "forecast"),
-    *("slowing", "incident list", "processes", "audit", "on-call show", "export"),
+    *("slowing", "incident list", "processes", "audit", "on-call show", "export", "runs --csv --limit 100000"),
 ]
 
 
@@ -143,21 +138,4 @@ def measure(installation: Installation) -> None:
     time_starts_under_load(installation, admin)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m benchmarks.pages", description=__doc__)
-    parser.add_argument("--postgres", action="store_true")
-    postgres = Postgres(durable=True) if parser.parse_args().postgres else None
-    with tempfile.TemporaryDirectory() as folder:
-        installation = Installation(Path(folder), DATABASE_URL=postgres.url() if postgres else "")
-        try:
-            installation.cli("migrate")
-            os.environ |= installation.environment | {"DJANGO_SETTINGS_MODULE": "schedulerweb.settings"}
-            django.setup()
-            measure(installation)
-        finally:
-            installation.kill_all()
-            if postgres:
-                postgres.remove()
-
-
-main()
+with_installation(measure, __doc__)
