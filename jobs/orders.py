@@ -7,7 +7,7 @@ from django.db import transaction
 from jobs.calendar import in_zone
 from jobs.control import lock_job
 from jobs.engine.waiting import release_hold
-from jobs.models import DueTimeOrder, Hold, Job, Run
+from jobs.models import DueTimeOrder, Hold, Job, Run, Status
 from jobs.timing import read_timing
 from jobs.windows.outlook import Outlook, named_window
 from schedulerweb.core.access import Actor
@@ -76,7 +76,8 @@ def find_hold(actor: Actor, key: str) -> Hold:
 
 
 def held_runs(hold: Hold) -> list[Run]:
-    return list(Run.objects.active().filter(held_by=hold.key).select_related("job__definition").order_by("pk")[:200])
+    held = Run.objects.filter(status__in=[Status.WAITING, Status.QUEUED], held_by=hold.key)
+    return list(held.select_related("job__definition").order_by("pk")[:200])
 
 
 @transaction.atomic
