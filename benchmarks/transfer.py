@@ -20,6 +20,22 @@ _CREATE = """BEGIN
 END;
 /
 """
+# As Toad writes them: a program for each job, and a call for each attribute.
+_WORDY = """BEGIN
+  SYS.DBMS_SCHEDULER.CREATE_PROGRAM(program_name => 'S{schema}.LOAD_{number}', program_type => 'STORED_PROCEDURE',
+    program_action => 'etl.load_{number}', number_of_arguments => 0, enabled => TRUE, comments => NULL);
+  SYS.DBMS_SCHEDULER.CREATE_JOB(job_name => 'S{schema}.JOB_{number}', program_name => 'S{schema}.LOAD_{number}',
+    start_date => TO_TIMESTAMP_TZ('2024/03/05 {hour}:{minute}:00.000000 +01:00', 'yyyy/mm/dd hh24:mi:ss.ff tzr'),
+    repeat_interval => 'FREQ=MONTHLY;BYMONTHDAY={day}', end_date => NULL, job_class => 'DEFAULT_JOB_CLASS');
+  SYS.DBMS_SCHEDULER.SET_ATTRIBUTE(name => 'S{schema}.JOB_{number}', attribute => 'RESTARTABLE', value => FALSE);
+  SYS.DBMS_SCHEDULER.SET_ATTRIBUTE_NULL(name => 'S{schema}.JOB_{number}', attribute => 'MAX_FAILURES');
+  SYS.DBMS_SCHEDULER.SET_ATTRIBUTE_NULL(name => 'S{schema}.JOB_{number}', attribute => 'MAX_RUNS');
+  SYS.DBMS_SCHEDULER.SET_ATTRIBUTE(name => 'S{schema}.JOB_{number}', attribute => 'JOB_PRIORITY', value => 3);
+  SYS.DBMS_SCHEDULER.SET_ATTRIBUTE(name => 'S{schema}.JOB_{number}', attribute => 'AUTO_DROP', value => FALSE);
+  SYS.DBMS_SCHEDULER.ENABLE(name => 'S{schema}.JOB_{number}');
+END;
+/
+"""
 _YAML = """- name: s{schema}.job_{number}
   repeat_interval: FREQ=MONTHLY;BYMONTHDAY={day};BYHOUR={hour};BYMINUTE={minute}
   enabled: true
@@ -31,6 +47,7 @@ WORKLOADS = {
     "YAML": (["apply"], "jobs:\n", _YAML),
     "crontab": (["import", "--enable"], "", "{minute} {hour} {day} * * /opt/load --part {number}\n"),
     "Oracle": (["import", "--enable", "--connection", "db"], "", _CREATE),
+    "Toad": (["import", "--enable", "--connection", "db"], "", _WORDY),
 }
 
 
