@@ -78,7 +78,7 @@ def measure(site: Any, page: Any, rounds: int) -> None:
     log_in(page, site)
     print(f"{'ms':32}{'median':>8}{'worst':>8}{'server CPU':>12}{'target':>8}")
     for size, target in TARGETS_MS.items():
-        for shape in (samples.batch, samples.sequence, samples.wide, samples.layers):
+        for shape in (samples.batch, samples.sequence, samples.wide, samples.layers, samples.timed):
             steps, rules = shape(size)
             name = f"{shape.__name__}_{size}".upper()
             fields = chain_fields(dict.fromkeys(steps, "true"), *(" -> ".join(rule) for rule in rules))

@@ -9,6 +9,7 @@ from typing import Any
 from django.utils import timezone
 
 from chains.rules import Finding, Flags, Report, RuleSet, errors_in, verify
+from chains.rules.checking import BUDGET
 from chains.spec import ChainSpec, StepSpec
 from chains.steps import action_of, nested_chains
 from jobs.triggers.subscriptions import check_condition
@@ -18,8 +19,8 @@ from schedulerweb.core.errors import Invalid
 MAX_NESTING = 20
 
 
-def check_chain(spec: ChainSpec, catalog: Catalog) -> Report:
-    report, about_steps = _verified(spec), list(_about_steps(spec, catalog))
+def check_chain(spec: ChainSpec, catalog: Catalog, budget: int = BUDGET) -> Report:
+    report, about_steps = _verified(spec, budget), list(_about_steps(spec, catalog))
     if any(each.severity == "error" for each in about_steps):
         return Report(None, (*about_steps, *report.findings))
     known: dict[Key, bool] = {}
@@ -35,15 +36,15 @@ def check_chain(spec: ChainSpec, catalog: Catalog) -> Report:
     return Report(can_stall, (*about_steps, *report.findings, *doubts))
 
 
-def _verified(spec: ChainSpec) -> Report:
+def _verified(spec: ChainSpec, budget: int = BUDGET) -> Report:
     hour = timezone.localtime().replace(minute=0, second=0, microsecond=0)
-    return _verified_rules(spec.rule_set(), spec.flags().skip, hour, str(hour.tzinfo))
+    return _verified_rules(spec.rule_set(), spec.flags().skip, hour, str(hour.tzinfo), budget)
 
 
 @lru_cache(maxsize=32)
-def _verified_rules(rules: RuleSet, skipped: frozenset[str], hour: datetime, zone: str) -> Report:
+def _verified_rules(rules: RuleSet, skipped: frozenset[str], hour: datetime, zone: str, budget: int) -> Report:
     """`zone` is in the key because equal moments of different zones are equal."""
-    return verify(rules, hour, flags=Flags(skip=skipped))
+    return verify(rules, hour, flags=Flags(skip=skipped), budget=budget)
 
 
 def _may_stall(key: Key, catalog: Catalog, known: dict[Key, bool]) -> bool:

@@ -368,3 +368,25 @@ def test_moving_boxes_by_mouse_and_finger_leaves_typed_rules_as_they_were(site, 
     chain = site.api("GET", "/chains/typed")
     assert (rules_of(chain), chain["version"]) == (typed, published["version"])
     assert "step:A" in chain["layout"]["positions"]
+
+
+def test_chains_and_events_come_from_the_palette_and_the_text_tabs_follow(site, page, editor):
+    site.api("POST", "/chains", {"name": "INNER"} | chain_fields({"A": "true"}, *in_turn("A")))
+    define(site, editor, "OUTER", ["FIRST"], "TRUE -> START FIRST")
+    page.get_by_label("Search the palette").fill("inner")
+    expect(page.locator("#palette .piece[data-step]")).to_have_count(1)
+    editor.bring("INNER", editor.middle("FIRST"))
+    expect(editor.node("INNER")).to_have_class(re.compile(r"\bchain\b"))
+    page.get_by_role("link", name="YAML").click()
+    expect(page.locator("#text")).to_contain_text("chain: INNER")
+
+    page.get_by_label("Search the palette").fill("")
+    editor.bring("Wait for an event", editor.empty_spot())
+    page.get_by_label("Name of the posted event").fill("ledger_closed")
+    editor.press("Add the step")
+    expect(editor.node("LEDGER_CLOSED")).to_have_class(re.compile(r"\bevent\b"))
+    expect(page.locator("#text")).to_contain_text("event_name: LEDGER_CLOSED")
+    page.get_by_role("link", name="PL/SQL").click()
+    expect(page.locator("#text")).to_contain_text("FIRST SUCCEEDED")
+    expect(page.locator("#text")).to_contain_text("DEFINE_CHAIN_RULE")
+    check_page(page, "editor-plsql")

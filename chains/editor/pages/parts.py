@@ -18,6 +18,7 @@ from chains.graph.svg import draw, draw_for_editing
 from chains.pages.drawing import marks_of_findings
 from chains.pages.simulation import example_query, simulation_context
 from chains.rules import Report
+from chains.rules.checking import BUDGET
 from chains.spec import ChainSpec, RuleSpec, StepSpec
 from schedulerweb.core.definitions.catalog import Catalog
 from schedulerweb.core.definitions.kinds import WRITERS
@@ -26,6 +27,8 @@ from schedulerweb.core.pages.request import Request
 
 TABS = {"details": "Details", "table": "Table", "simulate": "Simulate", "yaml": "YAML", "plsql": "PL/SQL"}
 ROWS_IN_A_PAGE = 50
+# Publishing checks with the whole budget.
+BUDGET_OF_A_GESTURE = BUDGET // 4
 _SELECTING = ("node", "rule", "place", "tail", "head")
 
 
@@ -43,7 +46,7 @@ def parts_of(request: Request, draft: Draft, *, only_panel: bool = False) -> dic
     parts: dict[str, Any] = {"revision": draft.revision, "undo": draft.undo, "redo": draft.redo}
     context = {"spec": spec, "definition": draft.chain, "tab": tab, "tabs": TABS, "draft": draft}
     if tab == "simulate" or not only_panel:
-        report = check_chain(spec, Catalog())
+        report = check_chain(spec, Catalog(), BUDGET_OF_A_GESTURE)
         if tab == "simulate":
             view = _with_example(view, spec, report)
             context |= (played := simulation_context(spec, view))

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from functools import cached_property
 from typing import NamedTuple
 
 from chains.rules.actions import End
@@ -23,6 +24,7 @@ NEVER_FIRES = "never_fires"
 MAX_EXAMPLES = 10
 # Each example is a solution and a replay of the whole chain, and the editor checks after every gesture.
 LARGE_CHAIN, MAX_EXAMPLES_IF_LARGE = 200, 3
+MOMENTS, STEPS_RETRIED = 24, 1200
 # What a run comes to, besides the number that an END rule gives.
 STALLS, STEPS_CODE = -1, -2
 
@@ -82,6 +84,7 @@ class Evidence:
     never_fire: set[str] = field(default_factory=set)
     # The codes of the findings of which there may be more than were found.
     open: set[str] = field(default_factory=set)
+    _retries: int = 0
 
     @property
     def most_examples(self) -> int:
@@ -111,7 +114,7 @@ class Evidence:
         return False
 
     def add_race(self, outcomes: Outcomes, *orders: Sequence[str]) -> bool:
-        for moment in self._moments():
+        for moment in self._sorted_moments[0]:
             race = Race(*(self._replay(outcomes, order, moment) for order in orders))
             waits_for_clock = self.rules.uses_clock and any(run.result == "WAITING" for run in race)
             if len({result_of(self.rules, run.end) for run in race}) > 1 and not waits_for_clock:
@@ -123,6 +126,21 @@ class Evidence:
         return simulate(self.rules, outcomes, moment, order=order, flags=self.flags, patience=2)
 
     def _moments(self) -> Iterator[datetime]:
-        """Seven hours apart, these meet every hour of the day and every day of the week."""
-        for number in range(24 if self.rules.uses_clock else 1):
-            yield self.now + timedelta(hours=7 * number)
+        """At which to try an example: those that the clock's tests tell apart, and others while the allowance lasts."""
+        distinct, others = self._sorted_moments
+        yield from distinct
+        for moment in others:
+            if self._retries >= max(MOMENTS, STEPS_RETRIED // len(self.rules.steps)):
+                return
+            self._retries += 1
+            yield moment
+
+    @cached_property
+    def _sorted_moments(self) -> tuple[list[datetime], list[datetime]]:
+        """Seven hours apart, they meet every hour of the day and every day of the week."""
+        moments = [self.now + timedelta(hours=7 * number) for number in range(MOMENTS if self.rules.uses_clock else 1)]
+        tests = [leaf for leaf in self.rules.sql if leaf.uses_clock and not leaf.steps]
+        first: dict[tuple[bool, ...], datetime] = {}
+        for moment in moments:
+            first.setdefault(tuple(test.holds({}, moment) for test in tests), moment)
+        return list(first.values()), [moment for moment in moments if moment not in first.values()]

@@ -69,3 +69,14 @@ def tangle(size):
         for number in range(2, size)
     ]
     return steps, [("TRUE", "START s0, s1"), *rules, (f"{steps[-1]} COMPLETED", "END")]
+
+
+def timed(size):
+    """A batch of which three rounds start only before 22:00, and in which a failure stops a neighbour."""
+    steps, rules = batch(size)
+    for number in range(1, 4):
+        at = 2 * (size // 5 * number // 4)
+        condition = f":{rules[at][0].split()[0]}.state = 'SUCCEEDED' AND TO_CHAR(SYSDATE, 'HH24') < '22'"
+        rules[at] = (condition, rules[at][1])
+        rules.append((f"LOAD_NORTH_{at // 2} FAILED", f"STOP LOAD_SOUTH_{at // 2}"))
+    return steps, rules
