@@ -28,7 +28,7 @@ from schedulerweb.core.pages.request import Request
 TABS = {"details": "Details", "table": "Table", "simulate": "Simulate", "yaml": "YAML", "plsql": "PL/SQL"}
 ROWS_IN_A_PAGE = 50
 # Publishing checks with the whole budget.
-BUDGET_OF_A_GESTURE = BUDGET // 4
+BUDGET_OF_A_GESTURE = BUDGET // 8
 _SELECTING = ("node", "rule", "place", "tail", "head")
 
 

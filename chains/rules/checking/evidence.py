@@ -100,8 +100,10 @@ class Evidence:
             return True
         for moment in self._moments():
             run = self._replay(outcomes, order, moment)
-            if not run.end and run.outcomes.keys() >= set(order):
-                self.examples[code][faults] = run
+            # With no interval nothing is judged again, so a run that stalls before it gets that far will do as well.
+            is_stall = code == STALL and not self.rules.evaluation_interval
+            if not run.end and (is_stall or run.outcomes.keys() >= set(order)):
+                self.examples[code][frozenset(fault for fault in faults if fault[0] in run.outcomes)] = run
                 return True
         return False
 
