@@ -3,14 +3,13 @@
 import json
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Any
+from typing import Any, NamedTuple, overload
 
 from django.db import connection
 
 from jobs.engine.batches import Rows, Statement, execute
 from jobs.engine.execution import HEAD_START, Claim, Result
 from jobs.logs import HEAD_BYTES, LogBatch
-from jobs.models import Job
 from schedulerweb.core import clock
 from schedulerweb.core.text import printable
 
@@ -28,9 +27,13 @@ ANY_RUN_TO_START = "SELECT 1 FROM jobs_run WHERE status IN ('READY', 'WAITING')"
 NEXT_DUE_TIME = Statement("SELECT min(next_run_at) FROM jobs_job WHERE next_run_at IS NOT NULL")
 
 
+@overload
+def stored(time: datetime) -> str: ...
+@overload
+def stored(time: datetime | None) -> str | None: ...
 def stored(time: datetime | None) -> str | None:
     """As Django stores it in SQLite. PostgreSQL reads the same text in the session's zone, which is UTC."""
-    return str(time.astimezone(UTC).replace(tzinfo=None)) if time else None
+    return str(time.astimezone(UTC)).removesuffix("+00:00") if time else None
 
 
 def moment(value: datetime | str) -> datetime:
@@ -38,22 +41,53 @@ def moment(value: datetime | str) -> datetime:
     return time if time.tzinfo else time.replace(tzinfo=UTC)
 
 
-def insert_scheduled_run(job: Job, due: datetime, *, has_turn: bool) -> Statement:
+def _among(ids: Sequence[int]) -> Statement:
+    """The end of a condition. PostgreSQL takes longer to set a statement up than to change a row, so rows share one."""
+    if connection.vendor == "postgresql":
+        return Statement("= ANY(%s)", [f"{{{','.join(map(str, ids))}}}"])
+    return Statement(f"IN ({', '.join(['%s'] * len(ids))})", ids)
+
+
+def active_runs(job_ids: Sequence[int]) -> Statement:
+    among = _among(job_ids)
     return Statement(
-        """INSERT INTO jobs_run (job_id, cause, due_at, expires_at, status, has_turn, snapshot, queue, priority, needs)
-           SELECT definition_id, 'SCHEDULE', %s, %s, %s, %s, snapshot, queue, priority, needs
-           FROM jobs_job WHERE definition_id = %s
-           ON CONFLICT (job_id, due_at) WHERE cause = 'SCHEDULE' DO NOTHING""",
-        [stored(due), stored(job.expiry(due)), "READY" if has_turn else "QUEUED", has_turn, job.pk],
+        f"""SELECT job_id, cause, status, chain_state FROM jobs_run
+            WHERE ended_at IS NULL AND job_id {among.text} AND cause <> 'STEP'""",
+        among.values,
     )
 
 
-def advance_job(job: Job, following: datetime | None, new_runs: int, *, needs_settling: bool) -> Statement:
+class NewRun(NamedTuple):
+    # Times as `stored` gives them. As datetimes, the two passes of a repeated hour would be equal.
+    due: str
+    expiry: str | None
+    has_turn: bool
+
+
+def insert_scheduled_runs(run: NewRun, job_ids: Sequence[int]) -> Statement:
+    among = _among(job_ids)
     return Statement(
-        """UPDATE jobs_job
-           SET next_run_at = %s, scheduled_count = scheduled_count + %s, needs_settling = needs_settling OR %s
-           WHERE definition_id = %s""",
-        [stored(following), new_runs, needs_settling, job.pk],
+        f"""INSERT INTO jobs_run (job_id, cause, due_at, expires_at, status, has_turn, snapshot, queue, priority, needs)
+            SELECT definition_id, 'SCHEDULE', %s, %s, %s, %s, snapshot, queue, priority, needs
+            FROM jobs_job WHERE definition_id {among.text}
+            ON CONFLICT (job_id, due_at) WHERE cause = 'SCHEDULE' DO NOTHING""",
+        [run.due, run.expiry, "READY" if run.has_turn else "QUEUED", run.has_turn, *among.values],
+    )
+
+
+class Advance(NamedTuple):
+    following: str | None
+    new_runs: int
+    needs_settling: bool
+
+
+def advance_jobs(advance: Advance, job_ids: Sequence[int]) -> Statement:
+    among = _among(job_ids)
+    return Statement(
+        f"""UPDATE jobs_job
+            SET next_run_at = %s, scheduled_count = scheduled_count + %s, needs_settling = needs_settling OR %s
+            WHERE definition_id {among.text}""",
+        [*advance, *among.values],
     )
 
 
@@ -124,7 +158,7 @@ def claim(
             WHERE id IN (SELECT id FROM best)
             RETURNING priority, id, job_id, attempt, due_at, snapshot, parameters,
                 (SELECT watched FROM jobs_job WHERE definition_id = job_id), parent_id""",
-        [*among, stored(now), most, *worker, stored(now), stored(now + HEAD_START), stored(now)],
+        [*among, at := stored(now), most, *worker, at, stored(now + HEAD_START), at],
     )
 
 

@@ -103,8 +103,9 @@ def _skipped(why: str) -> dict[str, object]:
 
 def carry_out_orders(job_ids: list[int], now: datetime) -> list[int]:
     """Skips or holds runs that have just been created. Returns the jobs that must now move on."""
-    moving_on = []
-    for order in DueTimeOrder.objects.filter(job__in=job_ids, due_at__lte=now):
+    moving_on, due = [], DueTimeOrder.objects.filter(due_at__lte=now)
+    # Orders are rare, and the ORM takes long over a list of ids.
+    for order in due.filter(job__in=job_ids) if due.exists() else ():
         this_run = Run.objects.not_started().filter(job=order.job_id, cause__in=AUTOMATIC, due_at=order.due_at)
         if not order.hold:
             this_run.update(**_skipped(f"Skipped by {order.ordered_by}: {order.reason}"))

@@ -1,5 +1,7 @@
 """Every due time runs once, or a record says why not."""
 
+from datetime import UTC, datetime
+
 import pytest
 from django.db import IntegrityError
 
@@ -111,6 +113,35 @@ def test_without_a_start_date_minutes_and_seconds_are_zero_in_the_jobs_zone(cloc
     clock.move_to(at("14:07:43"))
     job = hourly(repeat_interval="FREQ=DAILY;BYHOUR=23", time_zone="asia/kolkata")
     assert job.next_run_at == at("17:30")
+
+
+def test_jobs_that_are_dispatched_together_keep_their_own_times_and_limits(clock):
+    jobs = [
+        hourly("PLAIN"),
+        hourly("ALIKE"),
+        hourly("LIMITED", schedule_limit="5m"),
+        hourly("CATCHING_UP", missed_runs="all"),
+        hourly("DAILY", repeat_interval="FREQ=DAILY;BYHOUR=11"),
+    ]
+    clock.move_to(at("11:00"))
+    dispatch()
+    ready = Run.objects.filter(status="READY").order_by("job")
+    assert list(ready.values_list("due_at", "expires_at")) == [
+        (at(due), limit and at(limit))
+        for due, limit in [("11:00", None), ("11:00", None), ("11:00", "11:05"), ("10:00", None), ("11:00", None)]
+    ]
+    assert history(jobs[3]) == ["10:00 READY", "11:00 QUEUED"]
+    assert [fresh(job).next_run_at for job in jobs] == [at("12:00")] * 4 + [at("11:00", day=2)]
+    assert [fresh(job).scheduled_count for job in jobs] == [1, 1, 1, 2, 1]
+
+
+def test_jobs_that_are_next_due_in_either_pass_of_a_repeated_hour_are_told_apart(clock):
+    clock.move_to(datetime(2031, 10, 25, 22, tzinfo=UTC))
+    berlin = {"time_zone": "Europe/Berlin", "start_date": "2031-10-26T01:00"}
+    jobs = [hourly(f"EVERY_{hours}", repeat_interval=f"FREQ=HOURLY;INTERVAL={hours}", **berlin) for hours in (1, 2)]
+    clock.move_to(datetime(2031, 10, 25, 23, tzinfo=UTC))
+    dispatch()
+    assert [fresh(job).next_run_at for job in jobs] == [datetime(2031, 10, 26, hour, tzinfo=UTC) for hour in (0, 1)]
 
 
 def test_priority_then_age_decides_who_starts(clock):
