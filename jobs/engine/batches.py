@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 
 Rows = list[tuple[Any, ...]]
 _prepared: WeakKeyDictionary[Any, set[str]] = WeakKeyDictionary()
@@ -61,15 +61,16 @@ def sharing_trips() -> Iterator[None]:
 
 
 def _send(statements: Sequence[Statement]) -> list[Rows]:
-    if connection.vendor != "postgresql":
-        # Django's cursor takes longer over each statement than SQLite does.
-        connection.ensure_connection()
-        connection.validate_no_broken_transaction()
-        send = connection.connection.execute
-        with connection.wrap_database_errors:
+    # Each look through `connection`, and on SQLite Django's cursor, takes about as long as a statement.
+    database = connections[DEFAULT_DB_ALIAS]
+    if database.vendor != "postgresql":
+        database.ensure_connection()
+        database.validate_no_broken_transaction()
+        send = database.connection.execute
+        with database.wrap_database_errors:
             return [send(text.replace("%s", "?"), values).fetchall() for text, values in statements]
-    with connection.cursor() as cursor:
-        known = _prepared.setdefault(connection.connection, set())
+    with database.cursor() as cursor:
+        known = _prepared.setdefault(database.connection, set())
         for text in {statement.text for statement in statements} - known:
             cursor.execute(_as_prepared(text)[0])
             known.add(text)
