@@ -7,8 +7,8 @@ from operator import itemgetter
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.db.models import Count, Min, OuterRef, QuerySet, Subquery
-from django.db.models.functions import Round
+from django.db.models import Count, Min, OuterRef, QuerySet, Subquery, TextField, Value
+from django.db.models.functions import Concat
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
@@ -23,15 +23,15 @@ from schedulerweb.core.accounts.tokens import actor_for_token
 from schedulerweb.core.errors import Unauthorized
 
 _ESCAPES = str.maketrans({"\\": r"\\", '"': r"\"", "\n": r"\n"})
-_OF_JOBS = (
-    ("enabled", "job_enabled", "1 if the job is enabled."),
-    ("troubled", "job_in_trouble", "1 if a run went wrong, and none has gone well since."),
-    ("run_count", "job_runs_total", "Runs since the job was last enabled."),
-    ("failure_count", "job_failures_total", "Failed runs since the job was last enabled."),
-    ("due", "job_next_run_timestamp_seconds", "When the job is next due."),
-    ("ended", "job_last_success_timestamp_seconds", "When its last good run ended."),
-    ("took", "job_last_success_duration_seconds", "How long its last good run took."),
-)
+_OF_JOBS = {
+    "job_enabled": "1 if the job is enabled.",
+    "job_in_trouble": "1 if a run went wrong, and none has gone well since.",
+    "job_runs_total": "Runs since the job was last enabled.",
+    "job_failures_total": "Failed runs since the job was last enabled.",
+    "job_next_run_timestamp_seconds": "When the job is next due.",
+    "job_last_success_timestamp_seconds": "When its last good run ended.",
+    "job_last_success_duration_seconds": "How long its last good run took.",
+}
 
 
 @login_not_required
@@ -55,7 +55,7 @@ def _labelled(names: tuple[str, ...], key: tuple[str, ...]) -> str:
 def _family(name: str, meaning: str, samples: Iterable[tuple[str, float | None]]) -> str:
     """Written here, since prometheus_client takes most of a second over the series of 10,000 jobs."""
     name, kind = f"schedulerweb_{name}", "counter" if name.endswith("_total") else "gauge"
-    lines = [f"{name}{labels} {float(value)}\n" for labels, value in samples if value is not None]
+    lines = [f"{name}{labels} {value}\n" for labels, value in samples if value is not None]
     return f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n{''.join(lines)}"
 
 
@@ -71,8 +71,11 @@ class _Collector:
     def collect(self) -> Iterator[str]:
         yield from self._engine()
         yield from self._namespaces()
+        jobs: QuerySet[Any] = self.actor.visible(Job.objects.current().with_state(), "definition__namespace")
+        rows = list(jobs.values_list("definition__namespace", "state", *(_job_columns() if self.per_job else ())))
+        yield _metric("jobs", "Jobs by state.", ("namespace", "state"), Counter(row[:2] for row in rows))
         if self.per_job:
-            yield from self._jobs()
+            yield from _of_each_job(rows)
 
     def _engine(self) -> Iterator[str]:
         alive = list(Process.objects.alive().values_list("role", "queues", "slots"))
@@ -82,13 +85,10 @@ class _Collector:
         for _, queues, count in alive:
             slots.update({(queue,): count for queue in queues})
         yield _metric("worker_slots", "Slots of the workers that serve the queue.", ("queue",), slots)
-        yield _metric("paused", "1 while the scheduler is paused.", (), {(): limits_now().is_paused})
+        yield _metric("paused", "1 while the scheduler is paused.", (), {(): int(limits_now().is_paused)})
 
     def _namespaces(self) -> Iterator[str]:
         now = clock.now()
-        jobs: QuerySet[Any] = self.actor.visible(Job.objects.current().with_state(), "definition__namespace")
-        states = Counter(jobs.values_list("definition__namespace", "state"))
-        yield _metric("jobs", "Jobs by state.", ("namespace", "state"), states)
         due = self.actor.visible(Job.objects.due(now), "definition__namespace")
         overdue = due.values_list("next_run_at", flat=True).first()
         lag = (now - overdue).total_seconds() if overdue else 0
@@ -107,15 +107,23 @@ class _Collector:
         by_cause = Counter((of_job or own, cause) for of_job, own, cause in rows)
         yield _metric("open_incidents", "Incidents that are open.", ("namespace", "cause"), by_cause)
 
-    def _jobs(self) -> Iterator[str]:
-        good = went_well(Run.objects.own()).filter(job=OuterRef("pk")).order_by("-pk")
-        ended, started = Epoch("ended_at"), Epoch("started_at")
-        jobs = self.actor.visible(Job.objects.current(), "definition__namespace").annotate(
-            due=Epoch("next_run_at"),
-            ended=Subquery(good.values(at=ended)[:1]),
-            took=Subquery(good.values(seconds=Round(ended - started, 3))[:1]),
-        )
-        rows = list(jobs.values_list("definition__name", "definition__namespace", *(each[0] for each in _OF_JOBS)))
-        labels = [_labelled(("job_name", "namespace"), row[:2]) for row in rows]
-        for column, (_, name, meaning) in enumerate(_OF_JOBS, 2):
-            yield _family(name, meaning, zip(labels, map(itemgetter(column), rows), strict=True))
+
+def _job_columns() -> list[Any]:
+    good = went_well(Run.objects.own()).filter(job=OuterRef("pk")).order_by("-pk")
+    # As one text, so that one look into each job's history gives both.
+    times = Concat(Epoch("started_at"), Value(" "), Epoch("ended_at"), output_field=TextField())
+    fields = ["definition__name", "enabled", "troubled", "run_count", "failure_count"]
+    return [*fields, Epoch("next_run_at"), Subquery(good.values(times=times)[:1])]
+
+
+def _of_each_job(rows: list[tuple[Any, ...]]) -> Iterator[str]:
+    labels, values = [], []
+    for namespace, _, name, enabled, troubled, runs, failures, due, last_good in rows:
+        ended = took = None
+        if last_good:
+            started, ended = map(float, last_good.split())
+            took = round(ended - started, 3)
+        labels.append(f'{{job_name="{name}",namespace="{namespace}"}}')  # A name holds nothing that needs escaping.
+        values.append((int(enabled), int(troubled), runs, failures, due, ended, took))
+    for column, (name, meaning) in enumerate(_OF_JOBS.items()):
+        yield _family(name, meaning, zip(labels, map(itemgetter(column), values), strict=True))

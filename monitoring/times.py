@@ -21,7 +21,7 @@ class Epoch(Func):
     """Seconds since 1970, to the millisecond. The database works them out far quicker than Django makes a datetime."""
 
     output_field = FloatField()
-    template = "EXTRACT(EPOCH FROM %(expressions)s)::float8"
+    template = "date_part('epoch', %(expressions)s)"
 
     def as_sqlite(self, compiler: Any, connection: Any, **extra: Any) -> Any:
         template = "(CAST((julianday(%(expressions)s) - 2440587.5) * 86400000 + 0.5 AS INTEGER) / 1000.0)"

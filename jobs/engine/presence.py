@@ -48,7 +48,7 @@ def connect_for_engine() -> None:
             # Nor may someone else's lock keep us from renewing our lease: we give up, renew, and try again.
             cursor.execute("SET lock_timeout = '4s'")
             # Our queries all have an index. Statistics lag behind a burst, and would have each claim scan every run.
-            cursor.execute("SET enable_seqscan = off; SET enable_bitmapscan = off; SET jit = off")
+            cursor.execute("SET enable_seqscan = off; SET enable_bitmapscan = off")
             cursor.execute("SET plan_cache_mode = force_generic_plan")
     clock.follow_database()
 

@@ -1,6 +1,15 @@
+from typing import Any
+
 from django.apps import AppConfig
 from django.core.signals import request_started
 from django.db.backends.signals import connection_created
+
+
+def _turn_jit_off(connection: Any, **_: Any) -> None:
+    """PostgreSQL overrates a subquery for each job, and would spend longer compiling a list than reading it."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute("SET jit = off")
 
 
 class CoreConfig(AppConfig):
@@ -13,6 +22,7 @@ class CoreConfig(AppConfig):
         from schedulerweb.core.models import Role
         from schedulerweb.core.pages.shell import LINKS, Link
 
+        connection_created.connect(_turn_jit_off)
         connection_created.connect(follow_database)
         request_started.connect(follow_for_request)
         LINKS.append(Link("API", "braces", "api-docs", "Administration"))

@@ -25,4 +25,4 @@ def test_from_the_dashboard_to_the_answer_on_postgresql(production, page):
     assert "will wait about" in production.cli("forecast").stdout
     assert [each["name"] for each in production.json("slowing")] == ["NIGHTLY_SALES_ROLLUP"]
     status, text = production.request("GET", "/metrics", headers={"Authorization": f"Bearer {production._token}"})
-    assert (status, b'schedulerweb_processes{role="worker"} 1.0' in text) == (200, True)
+    assert (status, b'schedulerweb_processes{role="worker"} 1\n' in text) == (200, True)

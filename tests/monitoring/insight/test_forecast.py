@@ -167,5 +167,5 @@ def test_metrics_hold_what_the_token_may_see(clock, visitor):
     assert values["worker_slots", "default"] == 4
     assert "HR" not in text
     brief = seller.get("/metrics?per_job=false", headers=token_of(visitor())).text
-    assert 'schedulerweb_open_incidents{cause="FAILED",namespace="HR"} 1.0' in brief
+    assert 'schedulerweb_open_incidents{cause="FAILED",namespace="HR"} 1\n' in brief
     assert "ROLLUP" not in brief
