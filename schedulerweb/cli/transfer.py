@@ -1,5 +1,6 @@
 """Definitions as files. The commands import late what they need, since every command line loads this module."""
 
+import gc
 import json
 import sys
 from collections.abc import Iterator
@@ -105,7 +106,9 @@ def import_files(
     texts = read_files(_opened(files), encoding, OR_ANOTHER_ENCODING)
     chosen = {"namespace": namespace, "connection": connection, "format": file_format}
     order = Order.of(texts, options, **{name: given or [] for name, given in chosen.items()})
-    preview = Preview(plan := ImportPlan(connect(), order))
+    actor = connect()
+    gc.set_threshold(5_000_000)  # Nearly all that an import makes lives to its end. Searching that took an eighth.
+    preview = Preview(plan := ImportPlan(actor, order))
     if not dry_run:
         plan.save()
     if as_json:
