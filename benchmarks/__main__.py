@@ -30,6 +30,8 @@ ENTRANTS = {
     "idle": ("beat", "apscheduler", "dbos", "embedded"),
     "run-now": tuple(OURS),
 }
+# Contenders take turns, so that a slow spell of the machine falls on all. A burst is over in seconds, and varies most.
+ROUNDS = {"burst": 7, "hop": 3, "long-hop": 3, "fan": 3}
 # These have no peer, or start none. Each is a program of its own, here with its arguments.
 PROGRAMS = {
     "quick-answers": [["benchmarks.quick_answers"]],
@@ -66,7 +68,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("--workloads", nargs="+", choices=WORKLOADS | PROGRAMS, default=list(WORKLOADS | PROGRAMS))
     parser.add_argument("--contenders", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
-    parser.add_argument("--rounds", type=int, default=3, help="of the burst, the hop and the fan, in turns")
+    parser.add_argument("--rounds", type=int, help="of each workload of the engine")
     parser.add_argument("--idle-jobs", type=int, default=10_000, help="defined in a peer while its lag is measured")
     options = parser.parse_args()
     if set(options.contenders) - {"floor", *OURS}:
@@ -76,7 +78,7 @@ def main() -> None:
     try:
         for workload in (each for each in options.workloads if each in WORKLOADS):
             names = [name for name in options.contenders if name in ENTRANTS[workload]]
-            for name in names * (options.rounds if workload in ("burst", "hop", "fan") else 1):
+            for name in names * (options.rounds or ROUNDS.get(workload, 1)):
                 for figure, value in measure(workload, name, postgres, options.idle_jobs).items():
                     figures[figure][name].append(value)
                     print(f"{name}: {figure}: {value:.2f}", file=sys.stderr)
