@@ -122,7 +122,7 @@ class Definition(models.Model):
         return KINDS[self.kind]
 
     def data(self) -> dict[str, Any]:
-        """As `spec.data()`, without the time that reading the spec takes. PostgreSQL keeps no order of keys."""
+        """As `spec.data()`, without the time that reading the spec takes. PostgreSQL reorders the inner keys."""
         stored = self.stored_spec | {"namespace": self.namespace_id, "name": self.name}
         return {name: stored[name] for name in self.of_kind.spec.model_fields if name in stored}
 

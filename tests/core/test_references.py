@@ -1,10 +1,12 @@
 """What names mean as definitions are dropped, created again, renamed and exported."""
 
+import json
+
 import pytest
 
 from jobs import control
 from schedulerweb.core.definitions import operations
-from schedulerweb.core.definitions.references import users_of
+from schedulerweb.core.definitions.references import full_report, users_of
 from schedulerweb.core.errors import Invalid
 from schedulerweb.core.models import Definition
 from schedulerweb.transfer.yaml_files import export_yaml
@@ -86,3 +88,12 @@ def test_a_programs_typed_arguments_fit_an_ordinary_postgresql_procedure(db, pos
     define("program", "p", action={"procedure": "p"}, arguments=arguments)
     run = run_to_end(make_job(action={"program": "p"}, time_zone="Asia/Tokyo"))
     assert f"22:30:00 6 {run.pk}" in output_of(run)
+
+
+def test_a_definition_is_shown_in_its_own_order_however_the_database_keeps_keys(admin):
+    definition = make_job().definition
+    shown = json.dumps(full_report(admin, definition))
+    Definition.objects.filter(pk=definition.pk).update(
+        stored_spec=json.loads(json.dumps(definition.stored_spec, sort_keys=True))
+    )
+    assert json.dumps(full_report(admin, Definition.objects.get(pk=definition.pk))) == shown

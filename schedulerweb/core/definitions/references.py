@@ -87,4 +87,7 @@ def dependents_of(definitions: Iterable[Definition], except_kinds: Sequence[str]
 
 def full_report(actor: Actor, definition: Definition) -> dict[str, Any]:
     users = [f"{user.kind} {user}" for user in users_of(definition) if actor.may(Role.VIEWER, user.namespace_id)]
-    return definition.of_kind.reports([definition])[0] | {"used_by": users}
+    report = definition.of_kind.reports([definition])[0]
+    # The same values, with the keys of each action, step and rule in their order, which PostgreSQL does not keep.
+    in_order = {name: value for name, value in definition.spec.data().items() if (name, value) in report.items()}
+    return report | in_order | {"used_by": users}
