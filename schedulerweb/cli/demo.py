@@ -1,6 +1,7 @@
 import typer
 
 from schedulerweb.cli.installation import connect
+from schedulerweb.core.database import prepare_database
 lazy from schedulerweb.transfer import demo
 
 commands = typer.Typer()
@@ -9,7 +10,7 @@ commands = typer.Typer()
 @commands.command()
 def load() -> None:
     """Load a small warehouse batch into the namespace DEMO, unless that holds anything."""
-    connect()
+    prepare_database()  # Not connect(), which suits a command that soon ends: `up --demo` calls this too.
     if demo.load():
         print("The demo is loaded into the namespace DEMO. `schedulerweb demo remove` takes it out again.", flush=True)
     else:

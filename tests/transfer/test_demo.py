@@ -1,8 +1,11 @@
 """tests/processes/test_wheel.py shows the demo's batch succeeding."""
 
+import gc
+
 import pytest
 
 from jobs.models import Run
+from schedulerweb.cli import demo as commands
 from schedulerweb.core.definitions import operations
 from schedulerweb.core.models import Definition
 from schedulerweb.transfer import demo
@@ -48,3 +51,9 @@ def test_the_users_own_definitions_and_what_they_use_are_left_alone(admin, wareh
     assert current()["SYS.DEMO_MAINTENANCE"].revision == 1
     assert current()["DEMO.MINE"].spec.enabled
     assert warehouse.exists()
+
+
+def test_loading_leaves_garbage_collection_alone_since_up_runs_on_after_it(admin, warehouse, monkeypatch):
+    monkeypatch.setattr(gc, "set_threshold", lambda *_: pytest.fail("The threshold was changed."))
+    commands.load()
+    assert "DEMO.BATCH" in current()
