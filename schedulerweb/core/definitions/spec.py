@@ -24,8 +24,8 @@ from schedulerweb.core.errors import FieldPath, Invalid, Problem
 from schedulerweb.core.models import DEFAULT_NAMESPACE, SYSTEM_NAMESPACE
 
 _PLAIN = (str, int, float, datetime, timedelta)
-# Neither PostgreSQL nor a command line can hold these.
 _STORED = sentinel("_STORED")
+# Neither PostgreSQL nor a command line can hold these.
 _UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 
 
