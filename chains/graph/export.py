@@ -42,9 +42,9 @@ def _label(*lines: str) -> str:
     return str(graphviz.nohtml("\\n".join(plain)))
 
 
-def _attributes(node: Node, mark: Mark) -> dict[str, str]:
+def _attributes(node: Node, mark: Mark, *, is_reached: bool) -> dict[str, str]:
     look = look_of(mark.state) if mark.state else None
-    line, fill = _TONES[look.tone if look else _NODE_TONES.get(node.kind, "off")]
+    line, fill = _TONES[look.tone if look else _NODE_TONES.get(node.kind, "off") if is_reached else "off"]
     state = ", ".join(filter(None, [look.word, mark.detail])) if look else ""
     notes = (shortened(note.label) for note in node.notes)
     label = _label(*lines_of(node.label), state or shortened(node.caption), *notes)
@@ -85,9 +85,11 @@ def as_dot(diagram: Diagram, marks: Marks = NO_MARKS, **graph_attributes: str) -
         edge_attr={"fontname": "Helvetica", "fontsize": "10", "arrowsize": "0.7"},
     )
     names = {node: f"n{number}" for number, node in enumerate(diagram.nodes)}
+    arrows = [*diagram.arrows, *(note for node in diagram.nodes.values() for note in node.notes)]
+    reached = {end for each in arrows if marks.is_taken and marks.is_taken(each) for end in (each.tail, each.head)}
     for node, box in zip(diagram.nodes.values(), boxes, strict=True):
         mark = marks.steps.get(node.label, Mark()) if node.is_step else Mark()
-        dot.node(names[node.id], **_attributes(node, mark) | box)
+        dot.node(names[node.id], **_attributes(node, mark, is_reached=not marks.is_taken or node.id in reached) | box)
     for arrow, weight, route in zip(diagram.arrows, weights_of(diagram), routes, strict=True):
         tone, style = _ARROWS.get(arrow.outcome, ("calm", "solid"))
         colour = _TONES["off" if marks.is_taken and not marks.is_taken(arrow) else tone][0]

@@ -127,7 +127,8 @@ def _chosen(views: list[StepView], name: str) -> StepView | None:
     asked = (view for view in views if view.step.name == name)
     troubled = (view for view in views if standing_of(view.step.run) in (*TROUBLE, "PAUSED"))
     held = (view for view in views if (run := view.step.run) and run.held_by and not run.ended_at)
-    return next(asked, None) or next(held, None) or next(troubled, None)
+    stopped = (view for view in views if standing_of(view.step.run) == "STOPPED")
+    return next(asked, None) or next(held, None) or next(troubled, None) or next(stopped, None)
 
 
 def live_context(request: Request, run: Run) -> dict[str, Any]:

@@ -52,7 +52,16 @@ def test_a_failed_run_opens_on_its_failed_step(visitor, night):
     assert page.count('<tr class="critical">') == 2
     assert 'class="node failure" data-node="end:20001"' in page
     assert 'class="node end unreached"' in page
-    assert "Failed" in visitor().get(f"/chains/runs/{run.pk}/graph/?as=dot").text
+    dot = visitor().get(f"/chains/runs/{run.pk}/graph/?as=dot").text
+    assert "Failed" in dot
+    assert 'label=END color="#8c94a3"' in dot
+    assert 'label="END 20001" color="#b42323"' in dot
+
+
+def test_a_run_opens_on_a_stopped_step(visitor, night):
+    run = ran(night)
+    run.steps.filter(step_name="LOAD").update(status="STOPPED")
+    assert 'aria-label="Step LOAD"' in visitor().get(run.get_absolute_url()).text
 
 
 def test_a_run_opens_on_a_held_step_with_the_way_to_release_it(visitor, night):
