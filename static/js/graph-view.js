@@ -1,6 +1,7 @@
 // Zooms, pans and searches a chain's graph, and keeps the view while the page refreshes around it.
 
 const READABLE = 0.8;
+const LEGIBLE = 0.6;
 const ZOOM_STEP = 1.25;
 
 // What the view follows, in this order, until the reader moves it.
@@ -27,10 +28,11 @@ function remember() {
   Object.assign(view, { left: viewport().scrollLeft, top: viewport().scrollTop });
 }
 
-/** The whole graph if that is readable, and otherwise its width. */
+/** The whole graph if that is readable, or else its width if that is legible: smaller text is better than a hidden END. */
 function firstScale() {
   const widthScale = Math.min(1, viewport().clientWidth / drawing().viewBox.baseVal.width);
-  return wholeScale() >= READABLE ? wholeScale() : Math.max(widthScale, READABLE);
+  if (wholeScale() >= READABLE) return wholeScale();
+  return widthScale >= LEGIBLE ? widthScale : READABLE;
 }
 
 /** @param {Element} node */

@@ -101,6 +101,7 @@ def test_a_batch_is_drawn_published_run_broken_and_resumed(site, page, editor):
         "NORTH FAILED OR SOUTH FAILED OR WEST FAILED OR REPORT FAILED OR CLEAN_UP FAILED -> END 1",
     ]
     check_page(page, "chain")
+    assert page.locator(".graph-view").evaluate("view => view.scrollWidth - view.clientWidth") == 0
 
     chain_page, hold, broken = page.url, site.folder / "HOLD_LOAD", site.folder / "BREAK_REPORT"
     hold.touch()
