@@ -79,3 +79,5 @@ def test_admin_sets_up_mail_and_jobs_and_sees_histories_the_live_log_and_the_ale
     page.get_by_role("link", name="NIGHTLY_LOAD failed").click()
     expect(page.get_by_role("cell", name="Sent")).to_be_visible()
     check_page(page, "incident")
+    page.goto(f"{untouched.url}/audit/")
+    assert page.locator(".filters").bounding_box()["height"] < 80, "the filters take more than one row"
