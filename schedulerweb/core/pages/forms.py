@@ -73,9 +73,8 @@ class SpecForm(forms.Form):
         if field.shape is Shape.TEXT and type(marker := field.marker(RefersTo)) is RefersTo:
             self._offer_new(self.fields[name], KINDS[marker.kinds[0]])
         if field.shape is Shape.SECRET and current.get(field.name):
-            self.fields[f"{name}-remove"] = forms.BooleanField(
-                required=False, label=f"Remove the {field.title.lower()}"
-            )
+            title = field.title.lower().replace("url", "URL")
+            self.fields[f"{name}-remove"] = forms.BooleanField(required=False, label=f"Remove the {title}")
 
     def _offer_new(self, field: forms.Field, kind: Kind[Any]) -> None:
         """In another tab, so that nothing typed here is lost."""

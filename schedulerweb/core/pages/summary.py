@@ -19,7 +19,7 @@ class Fact:
 
 class Summary:
     def __init__(self, definition: Definition, uses: Iterable[Definition], omit: Set[str]) -> None:
-        self._namespace = definition.namespace_id
+        self._namespace, self._columns = definition.namespace_id, definition.of_kind.columns
         self._uses = {(each.kind, str(each)): each for each in uses}
         omit |= {"name", "namespace", "comments"}
         self.facts = list(self._facts(definition.spec, set(definition.secrets), omit))
@@ -38,6 +38,9 @@ class Summary:
                 yield Fact(field.title, [("Set, and stored encrypted", None)])
             elif name in given and name not in omit:
                 yield self._fact(field, given[name])
+            # A choice that the list shows matters at its default too, as that a recipe replaces its table.
+            elif name in self._columns and name not in omit and field.shape is Shape.CHOICE:
+                yield self._fact(field, getattr(spec, name))
 
     def _fact(self, field: SpecField, value: object) -> Fact:
         text = ("yes" if value else "no") if field.shape is Shape.FLAG else field.as_text(value) or "none"

@@ -115,6 +115,7 @@ def test_from_the_form_to_the_table(embedded, page, tmp_path):
     assert embedded.api("POST", "/recipes/totals/preview")["rows"] == [["1234.5"]]
     page.goto(f"{embedded.url}/recipes/")
     page.get_by_role("link", name="TOTALS").click()
+    expect(page.locator("dt:text-is('Mode') + dd")).to_have_text("REPLACE")
     page.get_by_role("link", name="Edit").click()
     page.get_by_role("button", name="Preview").click()
     expect(page.get_by_role("cell", name="1234.5")).to_be_visible()
