@@ -23,6 +23,7 @@ from jobs.models import Run
 from schedulerweb.cli.installation import connect
 from schedulerweb.core.database import is_embedded
 from schedulerweb.core.errors import Conflict
+from schedulerweb.processes.timed_waits import guard_timed_waits
 
 POLL_SECONDS = 0.05
 # A wait for a slot that is over sooner is not worth a line.
@@ -72,6 +73,7 @@ def executed_here_if_need_be(run: Run) -> Iterator[None]:
     if not is_embedded() or settings.HOME.stat().st_uid != os.geteuid() or engine_health().queues:
         yield
         return
+    guard_timed_waits()
     worker = Worker(slots=32, queues=[], only_run=run.pk)
     thread = threading.Thread(target=worker.work, daemon=True)
     thread.start()

@@ -17,6 +17,7 @@ lazy from schedulerweb.processes.engine import run_engine
 lazy from schedulerweb.processes.signals import Shutdown
 lazy from schedulerweb.processes.starting import wait_for_database, wait_for_database_and_alert
 lazy from schedulerweb.processes.supervisor import Supervisor
+lazy from schedulerweb.processes.timed_waits import guard_timed_waits
 lazy from schedulerweb.processes.web import WebServer, listen_on
 
 commands = typer.Typer()
@@ -89,6 +90,7 @@ def watchdog() -> None:
     """Turn failures into incidents and mail them. Any number may run at once."""
     wait_for_database_and_alert()
     shutdown, watcher = Shutdown(), Watchdog()
+    guard_timed_waits()
     while not shutdown.level:
         watcher.keep_running()
         shutdown.wait(1)

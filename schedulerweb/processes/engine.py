@@ -14,12 +14,14 @@ from jobs.engine.wake import answer_doorbell
 from jobs.engine.worker import Worker
 from schedulerweb.processes.pulses import tell_supervisor_we_are_well
 from schedulerweb.processes.signals import Shutdown, signal_when_supervisor_ends
+from schedulerweb.processes.timed_waits import guard_timed_waits
 
 
 def run_engine(*, dispatches: bool, slots: int, queues: list[str]) -> int:
     """Returns the exit status."""
     connection.close()
     shutdown = Shutdown()
+    guard_timed_waits()
     signal_when_supervisor_ends(os.getpid(), signal.SIGHUP)
     beat = Beat() if dispatches else None
     worker = Worker(slots, queues) if slots else None

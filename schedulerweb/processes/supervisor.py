@@ -22,6 +22,7 @@ from schedulerweb.core.accounts import setup_token
 from schedulerweb.operations.upgrading import hold_data_folder, upgrade_database
 from schedulerweb.processes.pulses import Pulse, keep_probing
 from schedulerweb.processes.signals import SUPERVISED, Shutdown, say
+from schedulerweb.processes.timed_waits import guard_timed_waits
 from schedulerweb.processes.web import listen_on
 
 # A child that lived this long is restarted at once; one that keeps dying waits longer each time.
@@ -111,6 +112,7 @@ class Supervisor:
 
     def run(self) -> None:
         announced = False
+        guard_timed_waits()
         keep_probing(self._listener, self._web.pulse)
         while not self._shutdown.level:
             self._watchdog.keep_running()

@@ -56,11 +56,21 @@ class Striker:
         self._threads.shutdown(cancel_futures=True)
 
 
+def _long_runs(workload):
+    return sum(line.job.startswith("LONG") for line in workload.lines())
+
+
 def each_kind_once(site, workload, striker):
     faults = faults_of(site)
     striker.random.shuffle(faults)
     workload.add_limits()
-    for fault in {fault.kind: fault for fault in faults}.values():
+    # At a seeded moment a kill may meet no run. So these come first, when one that takes seconds has just begun.
+    kills = [fault for fault in faults if fault.kind in ("worker killed", "engine killed")]
+    earlier = _long_runs(workload)
+    wait_for(lambda: _long_runs(workload) > earlier, "a long run to begin")
+    for fault in kills:
+        striker.strike(fault, mean_pause=0.001)
+    for fault in {fault.kind: fault for fault in faults if fault not in kills}.values():
         striker.strike(fault, mean_pause=0.7)
 
 
