@@ -90,3 +90,9 @@ def clock(db):
     """Stands still at 09:30 on tests.support.clock's first day, until it is moved."""
     with time_machine.travel(at("09:30"), tick=False) as traveller:
         yield traveller
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(items):
+    """These mostly wait. Last, where pytest-django puts them, they would leave the cores idle."""
+    items.sort(key=lambda item: item.path.name not in ("test_short_trial.py", "test_production.py", "test_up.py"))
