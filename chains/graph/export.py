@@ -85,11 +85,10 @@ def as_dot(diagram: Diagram, marks: Marks = NO_MARKS, **graph_attributes: str) -
         edge_attr={"fontname": "Helvetica", "fontsize": "10", "arrowsize": "0.7"},
     )
     names = {node: f"n{number}" for number, node in enumerate(diagram.nodes)}
-    arrows = [*diagram.arrows, *(note for node in diagram.nodes.values() for note in node.notes)]
-    reached = {end for each in arrows if marks.is_taken and marks.is_taken(each) for end in (each.tail, each.head)}
+    unreached = marks.unreached(diagram)
     for node, box in zip(diagram.nodes.values(), boxes, strict=True):
         mark = marks.steps.get(node.label, Mark()) if node.is_step else Mark()
-        dot.node(names[node.id], **_attributes(node, mark, is_reached=not marks.is_taken or node.id in reached) | box)
+        dot.node(names[node.id], **_attributes(node, mark, is_reached=node.id not in unreached) | box)
     for arrow, weight, route in zip(diagram.arrows, weights_of(diagram), routes, strict=True):
         tone, style = _ARROWS.get(arrow.outcome, ("calm", "solid"))
         colour = _TONES["off" if marks.is_taken and not marks.is_taken(arrow) else tone][0]

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from chains.graph.diagram import Arrow
+from chains.graph.diagram import START, Arrow, Diagram
 
 
 class Mark(NamedTuple):
@@ -26,6 +26,14 @@ class Marks:
     flagged_rules: Set[str] = frozenset()
     # What a badge on a step says.
     warnings: Mapping[str, str] = field(default_factory=dict)
+
+    def unreached(self, diagram: Diagram) -> set[str]:
+        """The nodes at no arrow that the run took. Without a run there are none."""
+        if not self.is_taken:
+            return set()
+        nodes = [*diagram.nodes.values(), *diagram.spares]
+        taken = filter(self.is_taken, [*diagram.arrows, *(note for node in nodes for note in node.notes)])
+        return {node.id for node in nodes} - {START, *(end for arrow in taken for end in (arrow.tail, arrow.head))}
 
 
 NO_MARKS = Marks()

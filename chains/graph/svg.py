@@ -59,7 +59,7 @@ class _Drawing:
         self._diagram, self._marks, self._is_editable = diagram, marks, is_editable
         self._across = True
         self._icons: dict[str, None] = {}
-        self._reached = {"start"}
+        self._unreached = marks.unreached(diagram)
         self._titles = {
             rule.name: _text(
                 f"{rule.name}: {shortened(rule.condition_text, LONGEST_TITLE)} → "
@@ -95,7 +95,6 @@ class _Drawing:
         classes = [kind, arrow.outcome, *["flagged"] * (arrow.rule in self._marks.flagged_rules)]
         if self._marks.is_taken:
             classes.append("taken" if self._marks.is_taken(arrow) else "untaken")
-            self._reached.update([arrow.tail, arrow.head] * (classes[-1] == "taken"))
         return (
             f'<g class="{" ".join(classes)}" data-rule="{_text(arrow.rule)}" data-tail="{_text(arrow.tail)}" '
             f'data-head="{_text(arrow.head)}" data-place="{arrow.place}">'
@@ -126,7 +125,7 @@ class _Drawing:
             classes += ["marked", look_of(mark.state).tone] if mark.state else []
             inside = self._step(node, box, mark)
         else:
-            classes += ["unreached"] * bool(self._marks.is_taken and node.id not in self._reached)
+            classes += ["unreached"] * (node.id in self._unreached)
             classes += ["spare"] * (node.id not in self._diagram.nodes)
             inside = self._pill(node, box)
         inside += self._handles(node, box) if self._is_editable else ""
