@@ -1,44 +1,53 @@
 """Graphviz gives each arrow of a wide fan or join a curve of its own. One trunk with branches reads better."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from chains.graph.geometry import ARROWHEAD, Box, Point, Route, turned
+from chains.graph.geometry import ARROWHEAD, Box, Edge, Point, Route, turned
 
 FEWEST_BRANCHES = 7
 BRANCH, CORNER = 18, 6
 
 
+class Bus(NamedTuple):
+    is_fan: bool
+    # Indexes of edges.
+    arrows: tuple[int, ...]
+
+
+def buses_among(edges: Sequence[Edge], rows: Mapping[int, int], fewest: int = FEWEST_BRANCHES) -> Iterator[Bus]:
+    gaps: dict[int, dict[tuple[bool, int, str], list[int]]] = defaultdict(lambda: defaultdict(list))
+    for index, edge in enumerate(edges):
+        if rows[edge.head] == rows[edge.tail] + 1:
+            gaps[rows[edge.tail]][True, edge.tail, edge.outcome].append(index)
+            gaps[rows[edge.tail]][False, edge.head, edge.outcome].append(index)
+    for bundles in gaps.values():
+        # Only the widest in each gap, as two trunks would lie on each other.
+        (is_fan, *_), bundle = max(bundles.items(), key=lambda item: len(item[1]))
+        distinct, labelled = {edges[index][:2] for index in bundle}, sum(any(edges[index].label) for index in bundle)
+        if len(distinct) == len(bundle) >= fewest and labelled <= is_fan:
+            yield Bus(is_fan, tuple(sorted(bundle, key=edges.__getitem__)))
+
+
 def with_buses(
-    boxes: Sequence[Box], ends: Sequence[tuple[int, int]], routes: Sequence[Route], across: bool
+    boxes: Sequence[Box], edges: Sequence[Edge], routes: Sequence[Route], known: Sequence[Bus], across: bool
 ) -> list[Route]:
-    """`ends` are each route's tail and head, as indexes of `boxes`. The sums are those for left to right."""
+    """The known ones are drawn even if they pass a row. The sums are those for left to right."""
     turn = partial(turned, across=across)
     flat = [box.turned(across) for box in boxes]
     middles = [round(box.x + box.width / 2) for box in flat]
     row_at = {middle: row for row, middle in enumerate(sorted(set(middles)))}
-    rows, gaps = defaultdict(list), defaultdict(list)
-    for box, middle in zip(flat, middles, strict=True):
-        rows[row_at[middle]].append(box)
-    for index, (tail, head) in enumerate(ends):
-        if row_at[middles[head]] == row_at[middles[tail]] + 1:
-            gaps[row_at[middles[tail]]].append(index)
+    rows, abreast = {index: row_at[middle] for index, middle in enumerate(middles)}, defaultdict(list)
+    for index, box in enumerate(flat):
+        abreast[rows[index]].append(box)
     redrawn = list(routes)
-    for row, indexes in gaps.items():
-        # Only the widest in each gap, as two trunks would lie on each other.
-        bundles = defaultdict(list)
-        for index in indexes:
-            bundles[True, ends[index][0]].append(index)
-            bundles[False, ends[index][1]].append(index)
-        (is_fan, _), bundle = max(bundles.items(), key=lambda item: len(item[1]))
-        labelled = sum(routes[index].label is not None for index in bundle)
-        if len({ends[index] for index in bundle}) < max(len(bundle), FEWEST_BRANCHES) or labelled > is_fan:
-            continue
-        left, right = max(box.x + box.width for box in rows[row]), min(box.x for box in rows[row + 1])
-        trunk = right - BRANCH if is_fan else left + BRANCH - CORNER
+    for is_fan, bundle in dict.fromkeys([*known, *buses_among(edges, rows)]):
+        tails, heads = (abreast[rows[end]] for end in edges[bundle[0]][:2])
+        trunk = min(box.x for box in heads) - BRANCH if is_fan else max(box.right for box in tails) + BRANCH - CORNER
         for index in bundle:
-            curve, tip = _elbow(flat[ends[index][0]], flat[ends[index][1]], trunk)
+            curve, tip = _elbow(flat[edges[index].tail], flat[edges[index].head], trunk)
             label = routes[index].label
             if label:
                 # Beside the stem, which all branches share.

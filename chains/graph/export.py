@@ -7,8 +7,9 @@ from html import escape
 lazy import graphviz
 
 from chains.graph.diagram import Arrow, Diagram, Node
+from chains.graph.dot import POINTS_PER_INCH, run_graphviz
 from chains.graph.geometry import Box, Point, Route
-from chains.graph.layout import POINTS_PER_INCH, reads_better_across, run_graphviz, spacing, weights_of
+from chains.graph.layout import reads_better_across, spacing, weights_of
 from chains.graph.marks import NO_MARKS, Mark, Marks, look_of
 from chains.graph.measures import lines_of, shortened
 from chains.graph.placing import place
@@ -68,10 +69,10 @@ def _fixed_route(arrow: Arrow, route: Route) -> dict[str, str]:
     return line | ({"lp": _point(route.label), "label": label} if route.label else {})
 
 
-def as_dot(diagram: Diagram, marks: Marks = NO_MARKS, **graph_attributes: str) -> str:
+def as_dot(diagram: Diagram, marks: Marks = NO_MARKS, *, placed: bool = False, **graph_attributes: str) -> str:
     boxes: list[dict[str, str]] = [{}] * len(diagram.nodes)
     routes: list[dict[str, str]] = [{}] * len(diagram.arrows)
-    if diagram.layout.positions:
+    if placed or diagram.layout.positions:
         layout = place(diagram)
         boxes, routes = (
             list(map(_fixed_box, layout.boxes)),
@@ -104,4 +105,4 @@ def as_png(diagram: Diagram, marks: Marks = NO_MARKS) -> bytes:
         _SHARP, math.sqrt(MOST_PIXELS / (frame.width * frame.height)), LONGEST_SIDE / max(frame.width, frame.height)
     )
     dpi = 72 * scale
-    return run_graphviz(as_dot(diagram, marks, dpi=f"{dpi:.1f}", size=f"{LONGEST_SIDE / dpi:.1f}"), "png")
+    return run_graphviz(as_dot(diagram, marks, placed=True, dpi=f"{dpi:.1f}", size=f"{LONGEST_SIDE / dpi:.1f}"), "png")

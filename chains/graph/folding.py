@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from operator import itemgetter
 
+from chains.graph.buses import FEWEST_BRANCHES
 from chains.graph.diagram import Arrow, Diagram, Node, words_for
 from chains.rules import And, Or
 
@@ -62,7 +63,21 @@ def fold(diagram: Diagram) -> Diagram:
     diagram.arrows = [arrow for arrow in diagram.arrows if id(arrow) not in folded]
     for head, arrows in _by_head(list(folded.values())).items():
         _write_as_notes(diagram, diagram.nodes[head], arrows)
+    _label_fans_once(diagram)
     return diagram
+
+
+def _label_fans_once(diagram: Diagram) -> None:
+    """A wide fan with a rule for each branch is drawn like one with a single rule."""
+    fans = defaultdict(list)
+    for index, arrow in enumerate(diagram.arrows):
+        if arrow.label == arrow.outcome:
+            fans[arrow.tail, arrow.label].append(index)
+    for fan in fans.values():
+        if len(fan) >= FEWEST_BRANCHES:
+            del fan[len(fan) // 2]
+            for index in fan:
+                diagram.arrows[index] = replace(diagram.arrows[index], label="")
 
 
 def _foldable(diagram: Diagram) -> Iterator[tuple[Arrow, list[Arrow]]]:

@@ -38,6 +38,19 @@ class Box(NamedTuple):
         return self if across else Box(self.y, self.x, self.height, self.width)
 
 
+class Edge(NamedTuple):
+    """What the layout needs of an arrow. Its ends are indexes of boxes."""
+
+    tail: int
+    head: int
+    label: Size
+    outcome: str
+    weight: int
+    port: str | None
+    # It closes a loop.
+    is_back: bool
+
+
 class Route(NamedTuple):
     # A start, then three points for each cubic curve.
     curve: tuple[Point, ...]

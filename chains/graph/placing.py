@@ -7,9 +7,10 @@ from functools import lru_cache
 from statistics import fmean
 
 from chains.graph.diagram import START, Diagram
+from chains.graph.dot import MARGIN
 from chains.graph.folding import rows_of
 from chains.graph.geometry import Box, Floor, Layout, Point
-from chains.graph.layout import MARGIN, lay_out, reads_better_across
+from chains.graph.layout import lay_out, reads_better_across
 from chains.graph.measures import label_size, node_size
 from chains.graph.routing import (
     FAILURES,

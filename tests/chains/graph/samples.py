@@ -80,3 +80,20 @@ def timed(size):
         rules[at] = (condition, rules[at][1])
         rules.append((f"LOAD_NORTH_{at // 2} FAILED", f"STOP LOAD_SOUTH_{at // 2}"))
     return steps, rules
+
+
+def stages(seed):
+    """Fans, lanes, handlers, side ends and loops, one after another."""
+    chance, steps, rules, before = random.Random(seed), [], [], "TRUE"
+    for stage in range(chance.randint(2, 6)):
+        lanes = [f"S{stage}_{number}" for number in range(chance.choice([1, 3, 8, 32, 45]))]
+        rules += [(before, f"START {each}") for each in chance.choice([lanes, [", ".join(lanes)]])]
+        steps += [*lanes, f"MERGE_{stage}"]
+        for lane in chance.sample(lanes, min(len(lanes), chance.choice([0, 2, 45]))):
+            steps.append(f"AFTER_{lane}")
+            rules.append((f"{lane} {chance.choice(['SUCCEEDED', 'FAILED'])}", f"START {steps[-1]}"))
+        rules.append((" AND ".join(f"{lane} SUCCEEDED" for lane in lanes), f"START MERGE_{stage}"))
+        aside = chance.choice(["END", "END 1", f"END {stage + 2}", f"STOP {chance.choice(steps)}", None, None])
+        rules += [(f"MERGE_{stage} FAILED", aside)] if aside else []
+        before = f"MERGE_{stage} SUCCEEDED"
+    return steps, [*rules, (before, "END")]

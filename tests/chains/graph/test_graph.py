@@ -6,18 +6,18 @@ from xml.etree import ElementTree
 import pygraphviz
 import pytest
 
-from chains.graph import layout
+from chains.graph import dot, layout
 from chains.graph.diagram import StepLook, diagram_of
 from chains.graph.export import as_dot, as_png
 from chains.graph.folding import MOST_ROWS_CROSSED, fold, rows_of
 from chains.graph.gantt import Axis, critical_path
-from chains.graph.geometry import turned
+from chains.graph.geometry import Floor, turned
 from chains.graph.marks import Mark, Marks
 from chains.graph.measures import lines_of
-from chains.graph.routing import FAILURES, failure_port
+from chains.graph.routing import FAILURES, boxes_under, failure_port
 from chains.graph.svg import draw, draw_as_file
 from chains.rules import State, StepState
-from tests.chains.graph.samples import batch, rule_set, sequence, small, tangle, wide
+from tests.chains.graph.samples import batch, rule_set, sequence, small, stages, tangle, wide
 
 SVG = "{http://www.w3.org/2000/svg}"
 NOON = datetime(2027, 1, 4, 12, tzinfo=UTC)
@@ -124,19 +124,53 @@ LOOP = ("AB", [("TRUE", "START a"), ("a FAILED", "START a, b"), ("b FAILED", "ST
 
 
 @pytest.mark.parametrize("across", [True, False])
-@pytest.mark.parametrize("chain", [small(), batch(40), sequence(12), wide(9), LOOP, ([], [])])
+@pytest.mark.parametrize(
+    "chain", [small(), batch(40), sequence(12), wide(9), LOOP, ([], []), *map(stages, [*range(7), 41])]
+)
 def test_boxes_never_overlap_and_each_arrow_ends_at_its_head(chain, across):
     drawn = diagram(*chain)
     placed = layout.lay_out(drawn, across)
     for one, other in combinations(placed.boxes, 2):
         apart = [one.x + one.width <= other.x, other.x + other.width <= one.x]
         assert any([*apart, one.y + one.height <= other.y, other.y + other.height <= one.y])
-    boxes = dict(zip(drawn.nodes, placed.boxes, strict=True))
+    boxes, floor = dict(zip(drawn.nodes, placed.boxes, strict=True)), Floor(placed.boxes)
     for arrow, route in zip(drawn.arrows, placed.routes, strict=True):
         box, (x, y) = boxes[arrow.head], route.tip
         assert box.x - 3 <= x <= box.x + box.width + 3
         assert box.y - 3 <= y <= box.y + box.height + 3
         assert bool(route.label) == bool(arrow.label)
+        assert boxes[arrow.tail].grown(3).holds(route.curve[0])
+        assert boxes_under(route.curve, floor) <= {box, boxes[arrow.tail]}
+    assert all(placed.frame.holds(box[:2]) and placed.frame.holds((box.right, box.bottom)) for box in placed.boxes)
+
+
+@pytest.mark.parametrize("chain", [batch(1000), wide(1000), tangle(400)])
+def test_graphviz_gets_few_arrows_at_once_of_a_long_or_wide_chain(chain, monkeypatch):
+    given, real = [], dot.run_graphviz
+    monkeypatch.setattr(dot, "run_graphviz", lambda text, form: given.append(text.count("->")) or real(text, form))
+    drawn = diagram(*chain)
+    assert len(layout.lay_out(drawn).routes) == len(drawn.arrows) > 1000
+    assert max(given) < 200
+
+
+@pytest.mark.parametrize("across", [True, False])
+def test_a_long_chain_stays_straight_across_its_sections(across):
+    drawn = diagram(*batch(200))
+    boxes = dict(zip(drawn.nodes, layout.lay_out(drawn, across).boxes, strict=True))
+    merges = [turned(boxes[f"step:MERGE_{number}"].middle, across) for number in range(40)]
+    assert merges == sorted(merges)
+    assert max(aside for _, aside in merges) - min(aside for _, aside in merges) < 3
+
+
+@pytest.mark.parametrize("across", [True, False])
+def test_a_very_wide_fan_keeps_its_order_and_one_label_with_a_rule_for_each_branch(across):
+    steps = [f"REGION_{number}" for number in range(40)]
+    drawn = diagram(["LOAD", *steps], [("TRUE", "START load"), *(("load SUCCEEDED", f"START {s}") for s in steps)])
+    placed = layout.lay_out(drawn, across)
+    corners = [box.turned(across)[:2] for box in placed.boxes[2:]]
+    assert corners == sorted(corners)
+    assert len({route.curve[:5] for route in placed.routes[1:]}) == 1
+    assert sum(bool(route.label) for route in placed.routes) == 1
 
 
 def test_a_wide_fan_shares_one_stem():
@@ -155,7 +189,7 @@ def test_names_stay_text(name):
     caption = '"]; <i>&lt;\\'
     drawn = diagram_of(rule_set([name], [("TRUE", f'START "{name}"')]), {name: StepLook("program", caption)})
     ours = ElementTree.fromstring(draw_as_file(drawn, name))
-    theirs = ElementTree.fromstring(layout.run_graphviz(as_dot(drawn), "svg"))
+    theirs = ElementTree.fromstring(dot.run_graphviz(as_dot(drawn), "svg"))
     for picture in (ours, theirs):
         assert [each.text for each in picture.iter(f"{SVG}text")] == ["START", name, caption]
     assert pygraphviz.AGraph(string=as_dot(drawn)).number_of_nodes() == 2
