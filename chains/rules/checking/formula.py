@@ -70,5 +70,15 @@ class Formula:
             raise OutOfBudget
         return Model(self.solver.get_model()) if satisfiable else None
 
+    def rules_out(self, assumed: list[int]) -> bool:
+        """A shortcut, so it is false where the budget runs out, and takes none from the other questions."""
+        spent = self.solver.accum_stats()["conflicts"]
+        try:
+            return not self.solve(assumed)
+        except OutOfBudget:
+            return False
+        finally:
+            self.conflicts += self.solver.accum_stats()["conflicts"] - spent
+
     def close(self) -> None:
         self.solver.delete()

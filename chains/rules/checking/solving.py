@@ -54,6 +54,8 @@ class _Solver:
         self.run = Run(self.chain)
         self.runs = [self.run]
         self.exact = is_exact(evidence.rules, evidence.flags)
+        # Asked first: after the other questions, the solver's habits make it up to fifty times slower.
+        self.cannot_race = self.exact and formula.rules_out([self.run.rival_ends(), self.chain.no_stops])
 
     def model(self, *assumed: int) -> Model | None:
         while model := self.formula.solve(list(assumed)):
@@ -125,7 +127,7 @@ class _Solver:
         return self.exact or len(found) == count
 
     def race(self) -> bool:
-        if self.exact and not self.formula.solve([self.run.rival_ends(), self.chain.no_stops]):
+        if self.cannot_race:
             return True
         formula, one, other = self.formula, self.run, Run(self.chain)
         self.runs.append(other)
