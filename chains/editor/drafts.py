@@ -1,5 +1,6 @@
 """Each person's unpublished changes to a chain, with the way back through them."""
 
+from collections import deque
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -26,6 +27,8 @@ DRAFTED = (*sorted(VERSIONED), "comments", "layout")
 # Each edit that can be undone stores the whole chain, so a large chain keeps fewer.
 MOST_UNDOS, FEWEST_UNDOS, STEPS_IN_HISTORY = 200, 10, 20_000
 _UNCHANGED = {"number": 0, "is_merged": False}
+# What the last edits led to, since the next gesture or an undo begins there and need not validate it again.
+_LATEST: deque[tuple[Content, ChainSpec]] = deque(maxlen=4)
 
 
 class DraftMoved(Conflict):
@@ -37,9 +40,13 @@ def content_of(spec: ChainSpec) -> Content:
     return {name: value for name, value in spec.brief().items() if name in DRAFTED}
 
 
+def _whole(chain: Definition, content: Content) -> Content:
+    return content | {"name": chain.name, "namespace": chain.namespace_id, "enabled": chain.stored_spec["enabled"]}
+
+
 def _with_content(chain: Definition, content: Content) -> ChainSpec:
-    own = {"name": chain.name, "namespace": chain.namespace_id, "enabled": chain.stored_spec["enabled"]}
-    return ChainSpec.read(content | own)
+    whole = _whole(chain, content)
+    return next((spec for known, spec in _LATEST.copy() if known == whole), None) or ChainSpec.read(whole)
 
 
 @dataclass(frozen=True)
@@ -160,6 +167,7 @@ def apply(actor: Actor, draft: Draft, edit: Edit) -> Draft:
         _advance(row, number=row.number + 1)
         row.states.exclude(number__range=(row.number - kept, row.number - 1)).delete()
         DraftState.objects.create(draft=row, number=row.number, label=label, content=content)
+    _LATEST.appendleft((_whole(draft.chain, content), spec))
     return Draft(draft.chain, row, spec, chosen)
 
 

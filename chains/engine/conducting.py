@@ -86,7 +86,7 @@ def judge(
         states = chain.states_to_judge(changed)
         for name in yet_to_end:
             if (seen := states.get(name, StepState())).state != State.STOPPED or not chain.was_stopped_by_rule(name):
-                states[name] = replace(seen, state=State.RUNNING, end_date=None)
+                states[name] = seen._replace(state=State.RUNNING, end_date=None)
         decision = decide(rules, states, now.astimezone(chain.plan.zone), changed=changed, flags=chain.flags)
         stops += _record(chain, decision, states.keys(), now)
         if not (changed := chain.start(decision.starts, now)):

@@ -16,7 +16,7 @@ from chains.graph.routing import (
     FAILURES,
     Link,
     label_box,
-    read_points,
+    read_point,
     read_route,
     routes_between,
     write_point,
@@ -133,7 +133,7 @@ def _frame(boxes: Sequence[Box], points: list[Point]) -> Box:
 def _given(diagram: Diagram) -> dict[str, Box]:
     positions = diagram.layout.positions
     nodes = (node for node in (*diagram.nodes.values(), *diagram.spares) if node.id in positions)
-    return {node.id: Box(*read_points(positions[node.id])[0], *node_size(node)) for node in nodes}
+    return {node.id: Box(*read_point(positions[node.id]), *node_size(node)) for node in nodes}
 
 
 def _boxes(diagram: Diagram, across: bool) -> dict[str, Box]:

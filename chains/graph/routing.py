@@ -39,9 +39,9 @@ def write_point(x: float, y: float) -> str:
     return f"{round(x)},{round(y)}"
 
 
-def read_points(text: str) -> list[Point]:
-    numbers = list(map(int, re.findall(r"-?\d+", text)))
-    return list(zip(numbers[::2], numbers[1::2], strict=True))
+def read_point(text: str) -> Point:
+    x, _, y = text.partition(",")
+    return int(x), int(y)
 
 
 def write_route(route: Route, tail: Box) -> str:
@@ -58,7 +58,7 @@ def read_route(text: str, tail: Box, head: Box) -> Route | None:
     """None unless it still joins these boxes."""
     if not text:
         return None
-    points = [(x + tail.x, y + tail.y) for x, y in read_points(text)]
+    points = [(x + tail.x, y + tail.y) for x, y in map(read_point, re.findall(r"-?\d+, ?-?\d+", text))]
     label, tip = points.pop() if "@" in text else None, points.pop()
     ends = ((tail, points[0]), (head, tip))
     touches = all(box.grown(3).holds(point) and not box.grown(-3).holds(point) for box, point in ends)

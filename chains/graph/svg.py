@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from html import escape
 from pathlib import Path
 
@@ -35,6 +36,8 @@ _HANDLE_TITLES = {
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
+# Names recur in a drawing, and in the next one of the same chain.
+@lru_cache(maxsize=8192)
 def _text(text: str) -> str:
     return escape(_NOT_IN_XML.sub("\ufffd", text)).replace("\n", "&#10;")
 

@@ -1,7 +1,7 @@
 """The one function that judges rules. Real runs, the simulator and the verifier all call it."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -59,8 +59,7 @@ def decide(
     and `others_active` says whether a step that it leaves out is ACTIVE. The result is that of judging every rule,
     provided that the last decision was carried out. At the start and after any repair, leave `changed` out.
     """
-    decision = Decision()
-    current = dict(states)
+    decision, current = Decision(), states
     while True:
         triggers = rules.triggers(changed)
         if rules.sql and changed is not None:
@@ -74,12 +73,16 @@ def decide(
             decision.end = min(endings, key=lambda ending: (ending.code == 0, ending.rule))
             _withdraw_starts(decision)
             return decision
-        changed = _stop(held.values(), current, now, decision)
-        changed += _start(_due(rules, held.values(), current), current, now, flags, decision)
+        # Copied only where a step completes, as that would make each hop cost the chain's size.
+        if stopped := _stop(held.values(), current, now, decision):
+            current = {**states, **decision.states}
+        changed = stopped + _start(_due(rules, held.values(), current), now, flags, decision)
         if not changed:
             break
-    # The steps that started last are the likeliest to be active.
-    decision.idle = not others_active and not any(step.state in ACTIVE for step in reversed(current.values()))
+        current = {**states, **decision.states}
+    if not others_active:
+        # The steps that started last are the likeliest to be active.
+        decision.idle = not any(step.state in ACTIVE for step in reversed({**states, **decision.states}.values()))
     decision.stalled = decision.idle and not rules.evaluation_interval
     decision.stuck = decision.stalled or (decision.idle and not rules.uses_clock)
     return decision
@@ -95,18 +98,18 @@ def _is_spent(trigger: Trigger, changed: Collection[str], current: States) -> bo
     return set(changed).isdisjoint(trigger.reads)
 
 
-def _stop(held: Collection[Rule], current: dict[str, StepState], now: datetime, decision: Decision) -> list[str]:
-    stopped = []
+def _stop(held: Collection[Rule], current: States, now: datetime, decision: Decision) -> list[str]:
+    stopped: dict[str, StepState] = {}
     for rule in held:
         for step in rule.action.steps if isinstance(rule.action, Stop) else ():
-            if current.get(step, NOT_STARTED).state in STOPPABLE:
-                current[step] = decision.states[step] = replace(current[step], state=State.STOPPED, end_date=now)
+            if step not in stopped and current.get(step, NOT_STARTED).state in STOPPABLE:
+                stopped[step] = current[step]._replace(state=State.STOPPED, end_date=now)
                 decision.stops.append(Move(step, rule.name))
-                stopped.append(step)
     if stopped:
+        decision.states |= stopped
         # A step that an earlier round of this decision started is never launched.
-        decision.starts = [move for move in decision.starts if current[move.step].state != State.STOPPED]
-    return stopped
+        decision.starts = [move for move in decision.starts if move.step not in stopped]
+    return list(stopped)
 
 
 def _due(rules: RuleSet, held: Collection[Rule], current: States) -> list[Move]:
@@ -120,9 +123,7 @@ def _due(rules: RuleSet, held: Collection[Rule], current: States) -> list[Move]:
     return sorted(due.values())
 
 
-def _start(
-    due: list[Move], current: dict[str, StepState], now: datetime, flags: Flags, decision: Decision
-) -> list[str]:
+def _start(due: list[Move], now: datetime, flags: Flags, decision: Decision) -> list[str]:
     """Gives back the steps that completed at once."""
     completed = []
     for move in due:
@@ -137,7 +138,7 @@ def _start(
         else:
             decision.starts.append(move)
             state = StepState(State.SCHEDULED) if move.delay else StepState(State.RUNNING, None, now)
-        current[move.step] = decision.states[move.step] = state
+        decision.states[move.step] = state
     return completed
 
 

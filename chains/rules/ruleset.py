@@ -75,7 +75,9 @@ class RuleSet:
         """What must be judged after these steps completed, in the order of the rules' names."""
         if changed is None:
             return self._triggers
-        numbers = set(self._always).union(*(self._reading.get(step, ()) for step in changed))
+        numbers = set(self._always)
+        for step in changed:
+            numbers.update(self._reading.get(step, ()))
         return [self._triggers[number] for number in sorted(numbers)]
 
     def needs(self, changed: Iterable[str], flags: Flags = NO_FLAGS) -> set[str]:

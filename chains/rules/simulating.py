@@ -2,8 +2,9 @@
 
 import heapq
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from typing import NamedTuple
 
 from chains.rules.deciding import Decision, Ending, decide
 from chains.rules.ruleset import RuleSet
@@ -14,8 +15,7 @@ STEP_TIME = timedelta(minutes=1)
 PATIENCE = 8 * 24 * 60
 
 
-@dataclass(frozen=True, slots=True)
-class Turn:
+class Turn(NamedTuple):
     """One evaluation: after `step` finished or, with no step, at the start or at the evaluation interval."""
 
     time: datetime
@@ -126,7 +126,7 @@ class _Player:
             else:
                 return self.simulation
         for step in list(self.active):
-            self.set(step, replace(self.states[step], state=State.STOPPED, end_date=self.now))
+            self.set(step, self.states[step]._replace(state=State.STOPPED, end_date=self.now))
         return self.simulation
 
     def finish_next(self) -> Decision:
@@ -148,7 +148,7 @@ class _Player:
 
     def judge(self, changed: tuple[str, ...]) -> Decision:
         # Knowing of one step that no rule can stop spares `decide` a look at all the others.
-        busy = any(step not in self.rules.stoppers for step in self.active)
+        busy = not self.active <= self.rules.stoppers.keys()
         return decide(self.rules, self.states, self.now, changed=changed, flags=self.flags, others_active=busy)
 
     def record(self, step: str, outcome: StepState | None, decision: Decision) -> Decision:

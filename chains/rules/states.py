@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from enum import StrEnum
+from typing import NamedTuple
 
 STOPPED_CODE = 1013
 # A chain ends with this when END asks for the code of a step that has not completed.
@@ -28,8 +29,7 @@ ACTIVE = frozenset({State.SCHEDULED, State.RUNNING, State.RETRY_SCHEDULED, State
 STOPPABLE = frozenset({State.SCHEDULED, State.RUNNING, State.RETRY_SCHEDULED, State.STALLED})
 
 
-@dataclass(frozen=True, slots=True)
-class StepState:
+class StepState(NamedTuple):
     state: State = State.NOT_STARTED
     error_code: int | None = None
     start_date: datetime | None = None

@@ -45,7 +45,7 @@ export function draw(markup = drawn) {
   frame = { x, y, width, height };
   nodes.clear();
   for (const each of elements.values()) if (each.dataset.node) nodes.set(each.dataset.node, each);
-  show();
+  canvas.classList.toggle("has-steps", [...nodes.keys()].some((id) => id.startsWith("step:")));
 }
 
 /** Leaves alone what is there already, which the browser then need not lay out again. @param {Element[]} children */
@@ -164,6 +164,7 @@ export function markOnly(name, elements) {
 }
 
 draw();
+show();
 let width = canvas.clientWidth;
 new ResizeObserver(() => {
   pan((canvas.clientWidth - width) / 2, 0);

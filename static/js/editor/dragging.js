@@ -10,13 +10,16 @@ import { arrowOf, paint, select, selection } from "./selection.js";
 const NEW_STEP = { width: 150, height: 45 };
 const SNAP = 7;
 
-/** What lies under the pointer, also beneath what is being dragged. @param {PointerEvent} event @param {string} selector */
-export function under({ clientX, clientY }, selector) {
-  const found = document.elementsFromPoint(clientX, clientY).map((each) => each.closest(selector));
-  return found.find((each) => each && canvas.contains(each));
+/** Finds what lies under the pointer, also beneath what is being dragged. @param {PointerEvent} event */
+function finderAt({ clientX, clientY }) {
+  const stack = document.elementsFromPoint(clientX, clientY);
+  return (selector) => stack.map((each) => each.closest(selector)).find((each) => each && canvas.contains(each));
 }
 
-const arrowUnder = (event) => under(event, ".arrow:not([data-place=''])");
+/** @param {PointerEvent} event @param {string} selector */
+export const under = (event, selector) => finderAt(event)(selector);
+
+const ARROW = ".arrow:not([data-place=''])";
 const middleOf = ({ x, y, width, height }) => ({ x: x + width / 2, y: y + height / 2 });
 
 /** The shift that brings a point in line with one of these, if one is near. */
@@ -87,7 +90,7 @@ export function moving(first, id) {
   const [from, boxes] = [pointAt(first), new Map(selection.nodes.map((each) => [each, boxOf(each)]))];
   const [held, others] = [middleOf(boxes.get(id)), middlesBut(boxes)];
   const hasArrows = arrows().some(({ dataset }) => dataset.tail === id || dataset.head === id);
-  const target = (event) => (boxes.size === 1 && nodes.get(id)?.matches(".step") && !hasArrows ? arrowUnder(event) : undefined);
+  const target = (event) => (boxes.size === 1 && nodes.get(id)?.matches(".step") && !hasArrows ? under(event, ARROW) : undefined);
   let corners;
   return {
     scrolls: true,
@@ -145,14 +148,16 @@ export function bringing(piece) {
   return {
     scrolls: true,
     move(event) {
+      const find = finderAt(event);
       Object.assign(ghost.style, { left: `${event.clientX}px`, top: `${event.clientY}px` });
-      markOnly("target", [under(event, ".node") ? under(event, ".step, .start") : arrowUnder(event)]);
+      markOnly("target", [find(".node") ? find(".step, .start") : find(ARROW)]);
     },
     end(event) {
-      const [arrow, node] = [arrowUnder(event), under(event, ".step, .start")];
+      const find = finderAt(event);
+      const [arrow, node] = [find(ARROW), find(".step, .start")];
       if (node) addStep(piece, { after: node.dataset.node, keep_places: true });
       else if (arrow) addStep(piece, { into: arrowOf(arrow), keep_places: true });
-      else if (under(event, "#canvas")) addStep(piece, { at: cornerFor(pointAt(event)) });
+      else if (find("#canvas")) addStep(piece, { at: cornerFor(pointAt(event)) });
       canvas.focus({ preventScroll: true });
     },
     clear: () => ghost.remove(),

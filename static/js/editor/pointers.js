@@ -136,9 +136,10 @@ addEventListener("pointerup", (event) => {
   fingers.delete(event.pointerId);
   if (press?.first.pointerId !== event.pointerId) return;
   const { drag, target } = press;
+  // Before the page changes, as looking under the pointer would then wait for its layout.
+  drag?.end?.(event);
   letGo();
-  if (drag) drag.end?.(event);
-  else if (event.button === 0 && !target.closest("[data-piece]")) click(event, target);
+  if (!drag && event.button === 0 && !target.closest("[data-piece]")) click(event, target);
 });
 
 addEventListener("pointercancel", (event) => {

@@ -2,7 +2,7 @@
 
 import { draw, keepInView, reveal } from "./canvas.js";
 import { paint, readFrom, selection, writeTo } from "./selection.js";
-import { keepingPlace } from "./typing.js";
+import { keepingPlaces } from "./typing.js";
 
 /** @typedef {{message: string, field?: string[], position?: number}} Problem */
 /** @typedef {{problems?: Problem[], question?: string, go?: string, graph?: string, revision?: string}} Answer */
@@ -17,6 +17,8 @@ let view = new URLSearchParams(root.dataset.view);
 // Counts changes of view, as an answer to an older one must not bring that back.
 let viewNumber = 0;
 let isDrawnForEditing = view.get("tab") !== "simulate";
+/** What each region was last filled with. @type {Record<string, string>} */
+const markups = {};
 let queue = Promise.resolve();
 let waiting = 0;
 let unsaved = 0;
@@ -57,26 +59,32 @@ async function ask(options, asked = viewNumber) {
 
 function put(parts, isCurrent) {
   const isEdited = root.dataset.revision !== parts.revision;
-  root.dataset.revision = parts.revision;
-  for (const way of ["Undo", "Redo"]) {
-    const label = parts[way.toLowerCase()];
-    Object.assign(root.querySelector(`[aria-label=${way}]`), { disabled: !label, title: `${way}: ${label}` });
-  }
   const shown = new URLSearchParams(parts.view);
+  const names = ["findings", "standing"].filter((name) => parts[name] && parts[name] !== markups[name]);
+  const regions = [...names, ...(isCurrent ? ["panel"] : [])].map((name) => ({
+    region: document.getElementById(name),
+    markup: (markups[name] = parts[name]),
+    keepsScroll: name !== "panel" || parts.view === root.dataset.view,
+  }));
+  keepingPlaces(regions, () => {
+    root.dataset.revision = parts.revision;
+    for (const way of ["Undo", "Redo"]) {
+      const label = parts[way.toLowerCase()];
+      Object.assign(root.querySelector(`.editor-bar [aria-label=${way}]`), { disabled: !label, title: `${way}: ${label}` });
+    }
+    if (parts.graph) draw(parts.graph);
+  });
   if (parts.graph) {
-    draw(parts.graph);
     if (parts.isLaidOut && isEdited) keepInView();
     isDrawnForEditing = shown.get("tab") !== "simulate";
-  }
-  for (const name of ["findings", "standing", ...(isCurrent ? ["panel"] : [])]) {
-    if (parts[name]) keepingPlace(document.getElementById(name), parts[name], name !== "panel" || parts.view === root.dataset.view);
   }
   if (isCurrent) {
     const before = selection.nodes[0];
     readFrom((view = shown));
     if (selection.nodes[0] !== before) reveal(selection.nodes[0]);
     root.dataset.view = parts.view;
-    history.replaceState(null, "", `?${view}`);
+    // The browser fetches the page's icon anew each time.
+    if (location.search.slice(1) !== String(view)) history.replaceState(null, "", `?${view}`);
   }
   paint();
   root.dispatchEvent(new Event("redrawn"));

@@ -71,18 +71,36 @@ export function restore(region) {
   }
 }
 
-/** Replaces a region's content, and keeps the focus and what is open. @param {Element} region @param {string} markup */
-export function keepingPlace(region, markup, keepsScroll) {
+/**
+ * Notes a region's focus, scrolling and what is open.
+ * @param {Element} region @returns {(markup: string, keepsScroll: boolean) => () => void} replaces its content, and gives what puts those back
+ */
+function placeIn(region) {
   const focused = region.contains(document.activeElement) && document.activeElement;
   const open = [...region.querySelectorAll("details[id]")].map((each) => [each.id, each.open]);
-  const sameTab = markup.includes(`data-tab="table"`) && region.querySelector("[data-tab=table]");
+  const wasTable = region.querySelector("[data-tab=table]");
   const scrolled = [...region.querySelectorAll("#sheet, #text, #finding-list")].map((each) => [each.id, each.scrollTop]);
-  region.innerHTML = markup;
-  for (const [id, isOpen] of open) document.getElementById(id)?.toggleAttribute("open", isOpen);
-  restore(region);
-  for (const [id, top] of keepsScroll || sameTab ? scrolled : []) document.getElementById(id)?.scrollTo(0, top);
-  if (!focused) return region.querySelector("tr[aria-current]")?.scrollIntoView({ block: "nearest" });
-  const again = document.getElementById(focused.id) ?? region.querySelector("#sheet, #finding-list");
-  again?.focus({ preventScroll: !focused.id });
-  if (typeof focused.selectionStart === "number") again?.setSelectionRange?.(focused.selectionStart, focused.selectionEnd);
+  return (markup, keepsScroll) => {
+    region.innerHTML = markup;
+    for (const [id, isOpen] of open) document.getElementById(id)?.toggleAttribute("open", isOpen);
+    restore(region);
+    return () => {
+      const sameTab = wasTable && region.querySelector("[data-tab=table]");
+      for (const [id, top] of keepsScroll || sameTab ? scrolled : []) if (top) document.getElementById(id)?.scrollTo(0, top);
+      if (!focused) return region.querySelector("tr[aria-current]")?.scrollIntoView({ block: "nearest" });
+      const again = document.getElementById(focused.id) ?? region.querySelector("#sheet, #finding-list");
+      again?.focus({ preventScroll: !focused.id });
+      if (typeof focused.selectionStart === "number") again?.setSelectionRange?.(focused.selectionStart, focused.selectionEnd);
+    };
+  };
+}
+
+/**
+ * Replaces regions' content. All is measured before anything changes, so that the page is laid out only once.
+ * @param {{region: Element, markup: string, keepsScroll: boolean}[]} parts @param {() => void} meanwhile changes the rest of the page
+ */
+export function keepingPlaces(parts, meanwhile) {
+  const replacers = parts.map(({ region }) => placeIn(region));
+  meanwhile();
+  for (const putBack of parts.map(({ markup, keepsScroll }, index) => replacers[index](markup, keepsScroll))) putBack();
 }
