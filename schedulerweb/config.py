@@ -1,14 +1,14 @@
 """The installation's settings and its data folder. Imports no Django, so that `schedulerweb calendar` stays quick."""
 
 import os
-import secrets
-import tempfile
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+lazy import secrets
+lazy import tempfile
 
-from dotenv import dotenv_values
-from platformdirs import user_data_path
+lazy from dotenv import dotenv_values
+lazy from platformdirs import user_data_path
 lazy from tzlocal import get_localzone_name
 
 PREFIX = "SCHEDULERWEB_"
@@ -30,7 +30,7 @@ def home() -> Path:
 def _settings_file() -> dict[str, str | None]:
     path = home() / SETTINGS_FILE
     try:
-        values = dotenv_values(path, interpolate=False, encoding="utf-8-sig")
+        values = dotenv_values(path, interpolate=False, encoding="utf-8-sig") if path.exists() else {}
     except (OSError, UnicodeDecodeError) as error:
         raise ConfigError(f"Cannot read {path} as UTF-8 text: {error}") from error
     for name, value in values.items():

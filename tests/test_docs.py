@@ -6,8 +6,7 @@ import shlex
 import pytest
 import typer
 
-from schedulerweb.cli import commands
-from schedulerweb.cli.calendar import calendar
+from schedulerweb.cli import calendar, commands
 from schedulerweb.core.definitions import plans
 from schedulerweb.core.definitions.kinds import KINDS
 from schedulerweb.core.definitions.yaml_text import read_yaml
@@ -36,12 +35,14 @@ def test_the_definitions_apply(page, admin):
 
 def test_each_command_has_the_options_that_it_is_shown_with():
     commands.add_to(app := typer.Typer(), [key.replace("_", "-") for key in KINDS])
-    app.command()(calendar)
     root, wrong = typer.main.get_command(app), []
     examples = [text.replace("\\\n", "") for page in PAGES for text in blocks(page, "sh")]
     lines = [line for text in examples for line in re.findall(r"(?m)^schedulerweb (.*)", text)]
     for line in lines:
         command, words = root, shlex.split(line, comments=True)
+        if words[0] == "calendar":
+            calendar.parser().parse_args(words[1:])
+            continue
         while words and hasattr(command, "commands") and command:
             command = command.commands.get(words.pop(0))
         known = {name for each in command.params for name in each.opts + each.secondary_opts} if command else set()

@@ -1,5 +1,5 @@
 from collections.abc import Iterable
-from difflib import get_close_matches
+lazy from difflib import get_close_matches
 
 
 class CalendarError(ValueError):

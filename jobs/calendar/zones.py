@@ -3,10 +3,10 @@
 import re
 from bisect import bisect_left
 from datetime import date, datetime, time, timedelta, timezone, tzinfo
-from difflib import get_close_matches
 from functools import cache, lru_cache
 from typing import NamedTuple
 from zoneinfo import ZoneInfo, available_timezones
+lazy from difflib import get_close_matches
 
 from jobs.calendar.errors import CalendarError
 

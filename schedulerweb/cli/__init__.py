@@ -2,14 +2,17 @@
 
 import gc
 import os
+import signal
 import sys
+from collections.abc import Callable
+from functools import partial
 
-import typer
+lazy import django
 
 from jobs.calendar import CalendarError
-from schedulerweb.cli.calendar import calendar
 from schedulerweb.config import ConfigError
-from schedulerweb.core.errors import Refused
+lazy from schedulerweb.cli import calendar
+lazy from schedulerweb.core.errors import Refused
 
 BAD_INPUT = 2
 
@@ -17,31 +20,24 @@ BAD_INPUT = 2
 def main() -> None:
     # What is imported lives to the end. Searching it for garbage would slow the start, and later delay due jobs.
     gc.disable()
-    app = typer.Typer(
-        help="Oracle Scheduler's model, self-hosted. A job never stops silently.",
-        no_args_is_help=True,
-        add_completion=False,
-        pretty_exceptions_enable=False,
-    )
-    app.callback()(lambda: None)
     try:
-        # `calendar` needs no installation, and Django would treble its time.
-        if sys.argv[1:2] != ["calendar"]:
-            _add_installation_commands(app)
-        app.command()(calendar)
+        command = _load_command(sys.argv[1:])
         gc.freeze()
         gc.enable()
-        app(prog_name="schedulerweb")
+        command()
     except (Refused, ConfigError, CalendarError) as error:
         print(error, file=sys.stderr)
         sys.exit(BAD_INPUT)
 
 
-def _add_installation_commands(app: typer.Typer) -> None:
-    import django
-
+def _load_command(words: list[str]) -> Callable[[], object]:
+    if words[:1] == ["calendar"]:
+        # Ctrl-C and `| head` end it without a traceback, as typer sees to for the others.
+        for number in (signal.SIGINT, signal.SIGPIPE):
+            signal.signal(number, signal.SIG_DFL)
+        return partial(calendar.run, words[1:])
     os.environ["DJANGO_SETTINGS_MODULE"] = "schedulerweb.settings"
     django.setup()
     from schedulerweb.cli import commands
 
-    commands.add_to(app, sys.argv[1:2])
+    return partial(commands.app_for(words[:1]), prog_name="schedulerweb")

@@ -1,11 +1,13 @@
-"""`schedulerweb calendar`: what a calendar means and when it fires."""
+"""`schedulerweb calendar`: what a calendar means and when it fires.
+
+It needs no installation, and reads its options with argparse: typer and the pydantic behind it would treble its time.
+"""
 
 import sys
+from argparse import ArgumentParser
 from datetime import UTC, datetime, timezone, tzinfo
 from itertools import islice
-from typing import Annotated
-
-import typer
+lazy import json
 
 from jobs.calendar import (
     CalendarError,
@@ -18,25 +20,43 @@ from jobs.calendar import (
     midnight,
 )
 from schedulerweb import config
-from schedulerweb.cli.output import AsJson, print_json
+
+ABOUT = "Explain a calendar and list its next times."
+MAX_COUNT = 100_000
 
 
-def calendar(
-    expression: Annotated[str, typer.Argument(metavar="EXPR", help="A calendar or a five-field cron line.")],
-    start: Annotated[str | None, typer.Option(metavar="T", help="The start date. Default: midnight.")] = None,
-    after: Annotated[str | None, typer.Option(metavar="T", help="List the times after this. Default: now.")] = None,
-    tz: Annotated[str | None, typer.Option(metavar="ZONE", help="Default: the installation's zone.")] = None,
-    count: Annotated[int, typer.Option(min=1, max=100_000, help="How many times to list.")] = 10,
-    schedule: Annotated[
-        list[str] | None, typer.Option(metavar="NAME[@START]=EXPR", help="A schedule that EXPR names.")
-    ] = None,
-    as_json: AsJson = False,
+def parser() -> ArgumentParser:
+    parser = ArgumentParser("schedulerweb calendar", description=ABOUT, allow_abbrev=False)
+    add = parser.add_argument
+    add("expression", metavar="EXPR", help="A calendar or a five-field cron line.")
+    add("--start", metavar="T", help="The start date. Default: midnight.")
+    add("--after", metavar="T", help="List the times after this. Default: now.")
+    add("--tz", metavar="ZONE", help="Default: the installation's zone.")
+    add("--count", metavar="N", type=int, default=10, help="How many times to list. Default: %(default)s.")
+    add("--schedule", metavar="NAME[@START]=EXPR", action="append", default=[], help="A schedule that EXPR names.")
+    add("--json", dest="as_json", action="store_true", help="Print JSON.")
+    return parser
+
+
+def run(words: list[str]) -> None:
+    _explain(**vars(parser().parse_args(words)))
+
+
+def _explain(
+    expression: str,
+    start: str | None,
+    after: str | None,
+    tz: str | None,
+    count: int,
+    schedule: list[str],
+    as_json: bool,
 ) -> None:
-    """Explain a calendar and list its next times."""
+    if not 1 <= count <= MAX_COUNT:
+        raise CalendarError(f"--count: {count} is out of range", f"Use 1 to {MAX_COUNT}.")
     given_start = _moment(start, "--start") if start else None
     zone = find_zone(tz) if tz else _default_zone(given_start)
     now = in_zone(_moment(after, "--after") if after else datetime.now(UTC), zone)
-    named = dict(map(_named_schedule, schedule or []))
+    named = dict(map(_named_schedule, schedule))
     try:
         built = build_calendar(expression, given_start or midnight(now, zone), zone, lookup=named.get)
     except CalendarError as error:
@@ -45,7 +65,8 @@ def calendar(
         raise
     times, warnings = list(islice(built.times_after(now), count)), find_surprises(built, now)
     if as_json:
-        print_json({"next": [time.isoformat() for time in times], "description": describe(built), "warnings": warnings})
+        answer = {"next": [time.isoformat() for time in times], "description": describe(built), "warnings": warnings}
+        print(json.dumps(answer, indent=2))
         return
     print(f"{describe(built)} ({zone})\n")
     for time in times:

@@ -8,6 +8,7 @@ import typer
 
 from schedulerweb.cli import (
     audit,
+    calendar,
     definitions,
     demo,
     events,
@@ -21,6 +22,25 @@ from schedulerweb.cli import (
     users,
 )
 from schedulerweb.core.definitions.kinds import KINDS, Kind
+
+
+def app_for(first_words: list[str]) -> typer.Typer:
+    app = typer.Typer(
+        help="Oracle Scheduler's model, self-hosted. A job never stops silently.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+    )
+    add_to(app, first_words)
+
+    # It reads its own options.
+    as_typed = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+    @app.command("calendar", help=calendar.ABOUT, add_help_option=False, context_settings=as_typed)
+    def pass_on(context: typer.Context) -> None:
+        calendar.run(context.args)
+
+    return app
 
 
 def add_to(app: typer.Typer, first_words: list[str]) -> None:

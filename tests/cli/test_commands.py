@@ -16,7 +16,14 @@ def test_calendar_prints_dates_words_and_warnings_without_django_or_a_data_folde
     }
     command = [sys.executable, "-X", "importtime", "-m", "schedulerweb", "calendar", "@daily"]
     imports = subprocess.run(command, env=untouched.environment, cwd=CHECKOUT, capture_output=True, text=True).stderr
-    assert ("jobs.calendar" in imports, "django" in imports, untouched.home.exists()) == (True, False, False)
+    assert [name for name in ("jobs.calendar", "django", "typer", "pydantic") if name in imports] == ["jobs.calendar"]
+    assert not untouched.home.exists()
+
+
+def test_calendar_is_listed_and_takes_a_western_offset_but_no_count_of_zero(untouched):
+    assert "Explain a calendar" in untouched.cli("--help").stdout
+    assert untouched.json("calendar", "@daily", "--tz", "-05:00")["next"][0].endswith("T00:00:00-05:00")
+    assert "--count: 0 is out of range" in untouched.cli("calendar", "@daily", "--count", 0, status=2).stderr
 
 
 def test_calendar_points_at_a_mistake(untouched):

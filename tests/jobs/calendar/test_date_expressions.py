@@ -12,7 +12,7 @@ from django.urls import reverse
 
 from jobs.calendar import CalendarError, build_calendar, describe, find_surprises, find_zone
 from jobs.expressions import evaluate, parse
-from schedulerweb.cli.calendar import calendar as calendar_command
+from schedulerweb.cli.calendar import run as run_calendar
 from schedulerweb.core.errors import Invalid
 from tests.support.clock import at, history, run_due
 from tests.support.defining import fresh, make_job
@@ -92,7 +92,7 @@ def test_the_engine_runs_it_and_accounts_for_missed_times(clock):
 
 
 def test_the_command_and_the_form_preview_it(visitor, capsys):
-    calendar_command("TRUNC(SYSDATE)+1+6/24", after="2027-01-05T03:00", tz="UTC", count=1, as_json=True)
+    run_calendar(["TRUNC(SYSDATE)+1+6/24", "--after", "2027-01-05T03:00", "--tz", "UTC", "--count", "1", "--json"])
     shown = {"next": ["2027-01-06T06:00:00+00:00"], "description": "Every day at 06:00", "warnings": []}
     assert json.loads(capsys.readouterr().out) == shown
     page = visitor().post(reverse("schedule-preview"), {"repeat_interval": "TRUNC(SYSDATE)+1+6/24", "namespace": ""})
