@@ -18,7 +18,8 @@ DEFAULT_QUEUE = "default"
 DEFAULT_STOP_GRACE = timedelta(seconds=10)
 
 
-QueueName = Annotated[str, Field(pattern=r"^[\w.-]{1,128}$"), AfterValidator(str.lower)]
+# A counted \w in the pattern would take pydantic 40 ms to compile, for each spec that has the field.
+QueueName = Annotated[str, Field(max_length=128, pattern=r"^[\w.-]+$"), AfterValidator(str.lower)]
 Count = Annotated[int, Field(ge=1, le=1_000_000)]
 # Each of these has `job_timing(catalog)`, which gives the Timing of a job that names it.
 SCHEDULE_KINDS = ("schedule", "window", "window_group", "file_watcher")

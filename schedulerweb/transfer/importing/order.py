@@ -36,7 +36,7 @@ class Options(Spec):
     keep_dropped: bool = False
     time_zone: TimeZone = Field(default_factory=lambda: settings.TIME_ZONE)
     queue: QueueName | None = None
-    os_user: Annotated[str, Field(pattern=r"^(\w[\w.$-]{0,63})?$")] = ""
+    os_user: Annotated[str, Field(max_length=64, pattern=r"^(\w[\w.$-]*)?$")] = ""
     substitutions: dict[str, str] = {}
 
 
