@@ -28,6 +28,9 @@ def main() -> None:
     except (Refused, ConfigError, CalendarError) as error:
         print(error, file=sys.stderr)
         sys.exit(BAD_INPUT)
+    finally:
+        # Or Python would search and free it all as it exits: a tenth of a large import's time.
+        gc.freeze()
 
 
 def _load_command(words: list[str]) -> Callable[[], object]:
