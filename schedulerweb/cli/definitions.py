@@ -11,8 +11,8 @@ from schedulerweb.core.definitions import operations, plans
 from schedulerweb.core.definitions.catalog import find_definition, listed, stored_settings
 from schedulerweb.core.definitions.kinds import Kind
 from schedulerweb.core.definitions.references import full_report
-from schedulerweb.core.definitions.yaml_text import write_yaml
 from schedulerweb.core.models import Definition
+lazy from schedulerweb.core.definitions.yaml_text import write_yaml
 
 NewName = Annotated[str, typer.Argument(metavar="NEW_NAME", help="NAME, or NAMESPACE.NAME.")]
 

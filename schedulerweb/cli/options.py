@@ -14,8 +14,8 @@ from schedulerweb.core.definitions.fields import Shape, SpecField, fields_of
 from schedulerweb.core.definitions.spec import Spec
 from schedulerweb.core.definitions.types import read_moment
 from schedulerweb.core.definitions.variants import Variants
-from schedulerweb.core.definitions.yaml_text import read_yaml_value
 from schedulerweb.core.errors import Invalid
+lazy from schedulerweb.core.definitions.yaml_text import read_yaml_value
 
 _ALIASES = {
     "arguments": ["--argument", "--arg"],

@@ -13,9 +13,9 @@ from pydantic_core import to_jsonable_python
 from schedulerweb.core.definitions.spec import Spec
 from schedulerweb.core.definitions.types import Multiline
 from schedulerweb.core.definitions.variants import Variants
-from schedulerweb.core.definitions.yaml_text import write_yaml
 from schedulerweb.core.durations import write_duration
 from schedulerweb.core.errors import Invalid
+lazy from schedulerweb.core.definitions.yaml_text import write_yaml
 
 
 class Shape(Enum):

@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from chains.rules import RuleError, parse_rule
 from schedulerweb.transfer.oracle.converting import events
 from schedulerweb.transfer.oracle.converting.fields import Fields, Unusable, duration, truth
 from schedulerweb.transfer.oracle.converting.jobs import RESTARTS, enabled_for_jobs, lend_credential, runs_elsewhere
 from schedulerweb.transfer.oracle.replay.names import read_name
+lazy from chains.rules import RuleError, parse_rule
 
 
 def chain(fields: Fields) -> dict[str, Any]:
