@@ -15,9 +15,8 @@ from jobs.timing import Timing, read_timing
 from schedulerweb.core import clock
 from schedulerweb.core.batches import in_batches
 from schedulerweb.core.definitions.catalog import Catalog
+from schedulerweb.core.inserting import insert_rows
 from schedulerweb.core.models import Definition
-
-_ALL_BUT_KEY = [field.name for field in Job._meta.concrete_fields if not field.primary_key]
 
 
 def timing_of(spec: JobSpec, created_at: datetime, catalog: Catalog) -> Timing:
@@ -44,7 +43,7 @@ def sync_jobs(definitions: Sequence[Definition], catalog: Catalog, before: Mappi
                 _cannot_be_scheduled(job, error, now)
             if (job.enabled and has_run_out(job)) or was_enabled > job.enabled:
                 unsettled.append(job)
-        Job.objects.bulk_create(jobs, update_conflicts=True, unique_fields=["definition"], update_fields=_ALL_BUT_KEY)
+        insert_rows(Job, map(vars, jobs), replace=True)
         for job in unsettled:
             move_on(job)
     wake_engine()

@@ -66,5 +66,5 @@ def record_lacks(changes: Sequence[Change]) -> None:
 
 
 def awaiting(names: Set[str]) -> Iterator[Definition]:
-    for batch in in_batches(names):
+    for batch in in_batches(names) if Lack.objects.exists() else ():
         yield from Definition.objects.current().filter(pk__in=Lack.objects.filter(name__in=batch).values("user"))

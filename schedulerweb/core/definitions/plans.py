@@ -20,6 +20,7 @@ from schedulerweb.core.definitions.references import (
 from schedulerweb.core.definitions.spec import DefinitionSpec
 from schedulerweb.core.encryption import seal
 from schedulerweb.core.errors import Conflict, Invalid, Problem
+from schedulerweb.core.inserting import insert_rows
 from schedulerweb.core.models import AuditEntry, Definition, Installation, Namespace
 
 Differences = dict[str, list[Any]]
@@ -183,25 +184,26 @@ def write(actor: Actor, planned: Sequence[Change]) -> None:
     catalog = Catalog(after_rename=any(change.renames_without_new_work for change in changes))
     catalog.remember(change.row for change in changes)
     catalog.preload_named_by(change.spec for change in changes)
-    write_references([change.row for change in changes], catalog)
+    write_references([change.row for change in changes], catalog, are_new=not any(each.before for each in changes))
     newly_named = [each.row for each in changes if not each.before or key_of(each.before) != key_of(each.spec)]
     awaiting = (each for find in AWAITING if newly_named for each in find({row.name for row in newly_named}))
     write_references(reunited := list({*users_left_behind(newly_named), *awaiting}), catalog)
-    AuditEntry.objects.bulk_create(
-        AuditEntry(
-            actor=actor.name,
-            action=change.action,
-            subject=change.spec.full_name,
-            definition=change.row,
-            note=change.note,
-            differences=change.differences,
-        )
-        for change in changes
-    )
+    insert_rows(AuditEntry, (_audit_entry(actor, change) for change in changes))
     for kind in KINDS.values():
         if of_kind := [change for change in changes if change.kind is kind]:
             kind.saved(actor, of_kind, catalog)
     refresh({*reunited, *dependents_of([*reunited, *(change.row for change in changes if change.before)])}, catalog)
+
+
+def _audit_entry(actor: Actor, change: Change) -> dict[str, Any]:
+    return {
+        "actor": actor.name,
+        "action": change.action,
+        "subject": change.spec.full_name,
+        "definition_id": change.row.pk,
+        "note": change.note,
+        "differences": change.differences,
+    }
 
 
 def refresh(dependents: Iterable[Definition], catalog: Catalog) -> None:
@@ -232,9 +234,12 @@ def _write_rows(changes: list[Change]) -> None:
         if given := change.spec.given_secrets():
             row.sealed_secrets = seal({name: value for name, value in (row.secrets | given).items() if value})
     Definition.objects.bulk_create(
-        [change.row for change in changes],
+        [change.row for change in changes if change.row.pk],
         batch_size=QUERY_BATCH,
         update_conflicts=True,
         unique_fields=["id"],
         update_fields=["namespace", "name", "stored_spec", "sealed_secrets", "revision"],
     )
+    new = [change.row for change in changes if not change.row.pk]
+    for row, key in zip(new, insert_rows(Definition, map(vars, new)), strict=True):
+        row.pk = key

@@ -9,6 +9,7 @@ from schedulerweb.core.definitions.catalog import Catalog
 from schedulerweb.core.definitions.kinds import KINDS
 from schedulerweb.core.definitions.spec import DefinitionSpec
 from schedulerweb.core.errors import Invalid, Problem
+from schedulerweb.core.inserting import insert_rows
 from schedulerweb.core.models import Definition, Reference, Role
 
 
@@ -33,7 +34,7 @@ def resolve_references(actor: Actor, spec: DefinitionSpec, before: DefinitionSpe
         raise Invalid(*problems)
 
 
-def write_references(sources: Sequence[Definition], catalog: Catalog) -> None:
+def write_references(sources: Sequence[Definition], catalog: Catalog, *, are_new: bool = False) -> None:
     """A name whose definition was dropped keeps its row, so that `users_left_behind` can find it."""
     named = {source.pk: [(marker, name) for _, marker, name in source.spec.references()] for source in sources}
     pairs = {
@@ -42,7 +43,7 @@ def write_references(sources: Sequence[Definition], catalog: Catalog) -> None:
         for marker, name in named[source.pk]
         if (key := catalog.resolve(marker.kinds, name, source.namespace_id)) and (target := catalog.stored(key))
     }
-    for batch in in_batches(sources):
+    for batch in () if are_new else in_batches(sources):
         old = Reference.objects.filter(source__in=batch)
         for row in old.filter(target__archived_at__isnull=False).select_related("source", "target"):
             if any(
@@ -52,7 +53,7 @@ def write_references(sources: Sequence[Definition], catalog: Catalog) -> None:
             ):
                 pairs.add((row.source_id, row.target_id))
         old.delete()
-    Reference.objects.bulk_create(Reference(source_id=source, target_id=target) for source, target in pairs)
+    insert_rows(Reference, ({"source_id": source, "target_id": target} for source, target in pairs))
 
 
 def users_left_behind(successors: Iterable[Definition]) -> list[Definition]:

@@ -8,9 +8,9 @@ from typing import Any
 from django.db.models import F
 
 from schedulerweb.core.access import Actor
-from schedulerweb.core.batches import in_batches
 from schedulerweb.core.definitions.catalog import Catalog, Key
 from schedulerweb.core.errors import Invalid
+from schedulerweb.core.inserting import insert_rows
 from schedulerweb.core.models import Definition
 from schedulerweb.transfer.importing import clocks
 from schedulerweb.transfer.importing.items import IF_TWO, Item, Remarks
@@ -92,18 +92,16 @@ def leftovers(actor: Actor, order: Order, present: Set[Key]) -> Iterator[Remark]
 def record(items: Iterable[Item], now: datetime, zones: Mapping[str, str]) -> None:
     """In the transaction that has saved them."""
     rows = (
-        Imported(
-            definition=item.change.row,
-            file=item.found.file,
-            name=item.name_in_file,
-            said=item.said,
-            was_enabled=getattr(item.change.spec, "enabled", False) or bool(item.last and item.last.was_enabled),
-            time_zone=zones[item.found.file],
+        {
+            "definition_id": item.change.row.pk,
+            "file": item.found.file,
+            "name": item.name_in_file,
+            "said": item.said,
+            "was_enabled": getattr(item.change.spec, "enabled", False) or bool(item.last and item.last.was_enabled),
+            "time_zone": zones[item.found.file],
             **clocks.to_record(item, now),
-        )
+        }
         for item in items
         if item.change
     )
-    for batch in in_batches(rows):
-        fields = ["file", "name", "said", "was_enabled", "time_zone", "clock_time", "clock_digest"]
-        Imported.objects.bulk_create(batch, update_conflicts=True, unique_fields=["pk"], update_fields=fields)
+    insert_rows(Imported, rows, replace=True)
