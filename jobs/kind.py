@@ -80,14 +80,14 @@ class JobKind(Kind[JobSpec]):
         now = clock.now()
         try:
             timing = timing_of(spec, current.created_at if current else now, catalog)
-            timing.first_due(now)
+            due = timing.first_due(now)
         except CalendarError as error:
             raise Invalid.at("repeat_interval", str(error)) from error
         check_action(spec.action, catalog, spec.namespace)
         check_units(spec.resources, spec.namespace, catalog)
         check_units_with_program(spec, catalog)
         checking_job.send(self, spec=spec, catalog=catalog)
-        _check_it_will_run(spec, current, timing, now)
+        _check_it_will_run(spec, current, timing, due, now)
 
     def finished(self, specs: Sequence[JobSpec]) -> list[Definition]:
         wanted = {(spec.namespace, spec.name): spec for spec in specs if spec.auto_drop}
@@ -156,7 +156,9 @@ class JobKind(Kind[JobSpec]):
         return [f"{job.schedule_in_words}. {when}".strip(), *(f"Warning: {each}" for each in surprises)]
 
 
-def _check_it_will_run(spec: JobSpec, current: Definition | None, timing: Timing, now: datetime) -> None:
+def _check_it_will_run(
+    spec: JobSpec, current: Definition | None, timing: Timing, due: datetime | None, now: datetime
+) -> None:
     calendar_field = "schedule_name" if spec.schedule_name else "repeat_interval"
     if timing.calendar and (silence := falls_silent(timing.calendar, now)):
         raise Invalid.at(calendar_field, silence)
@@ -166,7 +168,7 @@ def _check_it_will_run(spec: JobSpec, current: Definition | None, timing: Timing
     is_moved = current and was_enabled and spec.start_date != current.spec.start_date
     if is_moved and timing.is_one_time and timing.start and timing.covers(now):
         raise Invalid.at("start_date", "This has passed, and an edit never starts a run. Choose a later time.")
-    if timing.first_due(now) is None and (not timing.trigger or timing.has_ended(now)):
+    if due is None and (not timing.trigger or timing.has_ended(now)):
         # A job whose last run is going, or over, may still have its other fields edited.
         is_cut_short = current and current.job.enabled and timing.as_text() != current.job.timing
         if is_cut_short or not was_enabled:

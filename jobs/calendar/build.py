@@ -58,7 +58,7 @@ def build_calendar(
     calendar = Calendar(expression, start, zone, tuple(series), builder.embedded, excluded)
     if not any(each.next_after(each.first - 1) is not None for each in series):
         raise _never_fires(calendar)
-    return replace(calendar, series=tuple(_ending(series, end, zone)))
+    return replace(calendar, series=tuple(_ending(series, end, zone))) if end else calendar
 
 
 def _local(moment: datetime, zone: tzinfo) -> datetime:

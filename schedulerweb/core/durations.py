@@ -21,6 +21,7 @@ def parse_duration(text: str) -> timedelta:
     raise ValueError(f"'{text}' is not a length of time. Write one such as 90s, 15m, 2h30m or 01:30:00.")
 
 
+@lru_cache(maxsize=256)
 def write_duration(duration: timedelta) -> str:
     """Exactly, in the form that `parse_duration` reads."""
     minutes, seconds = divmod(duration.seconds, 60)

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from jobs import control
+from jobs.spec import JobSpec
 from schedulerweb.core.definitions import operations
 from schedulerweb.core.definitions.references import full_report, users_of
 from schedulerweb.core.errors import Invalid
@@ -97,3 +98,10 @@ def test_a_definition_is_shown_in_its_own_order_however_the_database_keeps_keys(
         stored_spec=json.loads(json.dumps(definition.stored_spec, sort_keys=True))
     )
     assert json.dumps(full_report(admin, Definition.objects.get(pk=definition.pk))) == shown
+
+
+def test_a_copy_of_a_spec_has_its_own_references_and_equals_the_original_until_changed():
+    spec = JobSpec.read({"name": "a", "action": {"script": "true"}, "job_class": "old"})
+    assert [name for *_, name in spec.references()] == ["OLD"]
+    assert spec.model_copy() == spec
+    assert [name for *_, name in spec.model_copy(update={"job_class": "NEW"}).references()] == ["NEW"]

@@ -75,12 +75,18 @@ class Catalog:
 
         But only of a kind that anyone may use: dropping one's own credential must not lay bare another's.
         """
-        known = [KINDS[kind] for kind in kinds if kind in KINDS]
-        keys = [(kind.key, *(split_name(name, namespace) if "." in name else (namespace, name))) for kind in known]
-        keys += [
-            (kind.key, SYSTEM_NAMESPACE, name) for kind in known if "." not in name and kind.role_to_use == Role.VIEWER
-        ]
-        return next((key for key in keys if key in self._planned or self.stored(key)), None)
+        known = [kind for kind in kinds if kind in KINDS]
+        place = split_name(name, namespace) if known and "." in name else (namespace, name)
+        for kind in known:
+            if self._has(key := (kind, *place)):
+                return key
+        for kind in known if "." not in name else ():
+            if KINDS[kind].role_to_use == Role.VIEWER and self._has(key := (kind, SYSTEM_NAMESPACE, name)):
+                return key
+        return None
+
+    def _has(self, key: Key) -> bool:
+        return key in self._planned or self.stored(key) is not None
 
     def find(self, kinds: Iterable[str], name: str, namespace: str) -> Any:
         """The spec that `name` means inside `namespace`, or None."""

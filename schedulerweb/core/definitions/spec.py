@@ -1,7 +1,7 @@
 """The base of every spec, and the reading of one from plain data."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import datetime, timedelta
 from difflib import get_close_matches
 from functools import cache, partial
@@ -23,6 +23,8 @@ from schedulerweb.core.definitions.types import KeysReferTo, Name, Prose, Refers
 from schedulerweb.core.errors import FieldPath, Invalid, Problem
 from schedulerweb.core.models import DEFAULT_NAMESPACE, SYSTEM_NAMESPACE
 
+Naming = tuple[FieldPath, RefersTo, str]
+
 _PLAIN = (str, int, float, datetime, timedelta)
 _STORED = sentinel("_STORED")
 # Neither PostgreSQL nor a command line can hold these.
@@ -34,12 +36,12 @@ def field_error(field: str, message: str) -> PydanticCustomError:
     return PydanticCustomError("about_field", "{message}", {"field": field, "message": message})
 
 
-def _texts(value: Any) -> Iterator[str]:
+def _is_unstorable(value: Any) -> bool:
     if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list | tuple):
-        for item in value.items() if isinstance(value, dict) else value:
-            yield from _texts(item)
+        return _UNSTORABLE.search(value) is not None
+    if isinstance(value, (dict, list, tuple)):
+        return any(map(_is_unstorable, value.items() if isinstance(value, dict) else value))
+    return False
 
 
 @cache
@@ -47,7 +49,15 @@ def _defaults(spec: type[Spec]) -> dict[str, Any]:
     return {name: field.default for name, field in spec.model_fields.items()}
 
 
+@cache
+def _always_said(spec: type[Spec]) -> set[str]:
+    """A type tells which spec this is, and a default that is worked out may differ on another installation."""
+    return {name for name, field in spec.model_fields.items() if name == "type" or field.default_factory}
+
+
 class Spec(BaseModel):
+    # A slot is no part of a spec's value, so pydantic neither compares it nor hands it on to a changed copy.
+    __slots__ = ("_references",)
     # Deferred, since apps register their action types after the specs that hold them are defined.
     model_config = ConfigDict(extra="forbid", frozen=True, defer_build=True, coerce_numbers_to_str=True)
 
@@ -59,7 +69,7 @@ class Spec(BaseModel):
         if info.context is _STORED:
             defaults = _defaults(cls)
             return {key: value for key, value in data.items() if value is not None and value != defaults.get(key)}
-        for key in data.keys() - cls.model_fields.keys():
+        for key in data.keys() - _defaults(cls):
             close = get_close_matches(str(key).lower(), cls.model_fields, n=1, cutoff=0.6)
             hint = f"Did you mean {close[0]}?" if close else f"The keys are {', '.join(cls.model_fields)}."
             raise field_error(str(key), f"There is no such key. {hint}")
@@ -68,7 +78,7 @@ class Spec(BaseModel):
     @field_validator("*")
     @classmethod
     def _storable(cls, value: Any) -> Any:
-        if _UNSTORABLE.search(value) if isinstance(value, str) else any(map(_UNSTORABLE.search, _texts(value))):
+        if _is_unstorable(value):
             raise ValueError("This holds a NUL or a byte that is not text.")
         return value
 
@@ -91,19 +101,23 @@ class Spec(BaseModel):
     def brief(self) -> dict[str, Any]:
         """Without the fields that have their default."""
         data = self.model_dump(mode="json", exclude_defaults=True)
-        fields = type(self).model_fields
-        for name, value in vars(self).items():
-            if name in data and isinstance(value, Spec):
-                data[name] = value.brief()
-            # A type tells which spec this is, and a default that is worked out may differ on another installation.
-            elif name == "type" or fields[name].default_factory:
-                data |= self.model_dump(mode="json", include={name})
-        return {name: data[name] for name in ("type", *fields) if name in data}
+        if unsaid := _always_said(type(self)) - data.keys():
+            data |= self.model_dump(mode="json", include=unsaid)
+        values = vars(self)
+        return {
+            name: value.brief() if isinstance(value := values[name], Spec) else data[name]
+            for name in ("type", *type(self).model_fields)
+            if name in data
+        }
 
-    def references(self) -> Iterator[tuple[FieldPath, RefersTo, str]]:
-        """Each name of another definition, with the field that holds it."""
-        for path, marker, text in self._referring_fields():
-            yield from ((path, marker, name) for name in marker.names(text))
+    def references(self) -> Sequence[Naming]:
+        """Each name of another definition, with the field that holds it. Saving a spec asks for them many times."""
+        found: Sequence[Naming] | None = getattr(self, "_references", None)
+        if found is None:
+            fields = self._referring_fields()
+            found = tuple((path, marker, name) for path, marker, text in fields for name in marker.names(text))
+            object.__setattr__(self, "_references", found)
+        return found
 
     def with_references(self, rename: Callable[[RefersTo, str], str]) -> Self:
         data = self.data()
@@ -118,7 +132,7 @@ class Spec(BaseModel):
                 holder[last] = renamed
         return self.read(data)
 
-    def _referring_fields(self) -> Iterator[tuple[FieldPath, RefersTo, str]]:
+    def _referring_fields(self) -> Iterator[Naming]:
         markers = _markers(type(self))
         for name, value in vars(self).items():
             if not value or (isinstance(value, _PLAIN) and name not in markers):

@@ -12,13 +12,14 @@ from schedulerweb.core.durations import parse_duration, write_duration
 
 MAX_NAME_LENGTH = 128
 MAX_DURATION = timedelta(days=3660)
+_NAME = re.compile(r"[\w$#]([\w$# -]*[\w$#])?")
 
 
 def normal_name(name: str) -> str:
     name = name.strip().strip('"').upper()
     if not 0 < len(name) <= MAX_NAME_LENGTH:
         raise ValueError(f"A name has 1 to {MAX_NAME_LENGTH} characters.")
-    if not re.fullmatch(r"[\w$#]([\w$# -]*[\w$#])?", name):
+    if not _NAME.fullmatch(name):
         raise ValueError("A name is made of letters, digits, _, $ and #, with spaces or hyphens between them.")
     return name
 

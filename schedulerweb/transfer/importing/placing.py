@@ -51,8 +51,8 @@ def placed(spec: Any, connection: str, options: Options, catalog: Catalog) -> An
         actions = (action for action, _ in _actions_of(part, spec.namespace, catalog))
         if options.queue and fields.get("queue", "") is None and any(isinstance(a, CommandAction) for a in actions):
             update["queue"] = options.queue
-        if fields.get("action"):
-            update["action"] = fill(part.action)
+        if fields.get("action") and (action := fill(part.action)) is not part.action:
+            update["action"] = action
         if fields.get("steps"):
             update["steps"] = list(map(fill, part.steps))
         return part.model_copy(update=update) if update else part
