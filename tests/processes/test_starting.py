@@ -6,12 +6,13 @@ from tests.support.waiting import wait_for
 
 AT_ONCE = """
 from schedulerweb import cli
-add = cli._add_installation_commands
-def added(app):
-    add(app)
+load = cli._load_command
+def loaded(words):
+    command = load(words)
     from schedulerweb.processes import starting
     starting.ALERT_SECONDS = 0
-cli._add_installation_commands = added
+    return command
+cli._load_command = loaded
 cli.main()"""
 
 
