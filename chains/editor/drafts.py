@@ -58,6 +58,8 @@ class Draft:
     spec: ChainSpec
     # What the editor selects after the edit that led here.
     chosen: str = ""
+    # Of that edit, if it has only just been made.
+    label: str = ""
 
     @property
     def revision(self) -> str:
@@ -73,8 +75,8 @@ class Draft:
     @cached_property
     def _labels(self) -> dict[int, str]:
         """Of the edit that led here, under 0, and of the next, under 1."""
-        if not (row := self.row):
-            return {}
+        if self.label or not (row := self.row):
+            return {0: self.label}
         states = row.states.filter(number__range=(row.number - 1, row.number + 1)).values_list("number", "label")
         near = {number - row.number: label for number, label in states}
         return near if -1 in near else near | {0: ""}
@@ -168,7 +170,7 @@ def apply(actor: Actor, draft: Draft, edit: Edit) -> Draft:
         row.states.exclude(number__range=(row.number - kept, row.number - 1)).delete()
         DraftState.objects.create(draft=row, number=row.number, label=label, content=content)
     _LATEST.appendleft((_whole(draft.chain, content), spec))
-    return Draft(draft.chain, row, spec, chosen)
+    return Draft(draft.chain, row, spec, chosen, label)
 
 
 def _step_through(actor: Actor, draft: Draft, by: int) -> Draft:
