@@ -2,7 +2,6 @@
 
 import gc
 import os
-import signal
 import socket
 import threading
 
@@ -13,7 +12,7 @@ from jobs.engine.beat import Beat
 from jobs.engine.wake import answer_doorbell
 from jobs.engine.worker import Worker
 from schedulerweb.processes.pulses import tell_supervisor_we_are_well
-from schedulerweb.processes.signals import Shutdown, signal_when_supervisor_ends
+from schedulerweb.processes.signals import Shutdown, when_supervisor_ends
 from schedulerweb.processes.timed_waits import guard_timed_waits
 
 
@@ -22,7 +21,7 @@ def run_engine(*, dispatches: bool, slots: int, queues: list[str]) -> int:
     connection.close()
     shutdown = Shutdown()
     guard_timed_waits()
-    signal_when_supervisor_ends(os.getpid(), signal.SIGHUP)
+    when_supervisor_ends(shutdown.hang_up)
     beat = Beat() if dispatches else None
     worker = Worker(slots, queues) if slots else None
     listeners = [*([worker.wake] if worker else []), *([beat.wake] if beat else [])]

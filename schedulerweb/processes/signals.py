@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
@@ -26,6 +27,10 @@ class Shutdown:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, lambda number, _: self._signals.put(number))
 
+    def hang_up(self) -> None:
+        """As SIGHUP does, which nohup may have us ignore."""
+        self._signals.put(signal.SIGHUP)
+
     def wait(self, seconds: float) -> bool:
         """Whether the level rose."""
         try:
@@ -38,12 +43,12 @@ class Shutdown:
         return self.level > before
 
 
-def signal_when_supervisor_ends(pid: int, number: int) -> None:
+def when_supervisor_ends(act: Callable[[], object]) -> None:
     """`up` holds the other end of our standard input, so that even its being killed leaves no process behind."""
 
     def watch() -> None:
         os.read(0, 1)
-        os.kill(pid, number)
+        act()
 
     if os.environ.get(SUPERVISED):
         threading.Thread(target=watch, name="supervisor", daemon=True).start()

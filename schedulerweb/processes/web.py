@@ -6,6 +6,7 @@ import os
 import signal
 import socket
 import warnings
+from functools import partial
 from typing import Any
 
 from django.core.wsgi import get_wsgi_application
@@ -14,7 +15,7 @@ from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
 from schedulerweb.config import ConfigError
-from schedulerweb.processes.signals import signal_when_supervisor_ends
+from schedulerweb.processes.signals import when_supervisor_ends
 
 THREADS = 8
 
@@ -39,7 +40,7 @@ class WebServer(BaseApplication):
             "graceful_timeout": 3,
             "loglevel": "warning",
             "control_socket_disable": True,
-            "post_worker_init": lambda _: signal_when_supervisor_ends(os.getppid(), signal.SIGTERM),
+            "post_worker_init": lambda _: when_supervisor_ends(partial(os.kill, os.getppid(), signal.SIGTERM)),
         }
         super().__init__()
 

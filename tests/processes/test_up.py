@@ -36,6 +36,8 @@ def test_first_start_is_private_and_a_second_or_a_busy_port_gets_a_plain_message
     with socket.create_server(("127.0.0.1", untouched.port)):
         busy = untouched.cli("up", "--port", untouched.port, status=2)
     assert busy.stderr == f"Port {untouched.port} on 127.0.0.1 is in use. Choose another with --port.\n"
+    # Its children inherit the deafness to SIGHUP, and must still end with it.
+    untouched.command = ["nohup", *untouched.command]
     up = untouched.up()
     for path in [untouched.home, untouched.home / "secret.key", *untouched.home.glob("*.sqlite3*")]:
         assert not stat.S_IMODE(path.stat().st_mode) & 0o077, path
