@@ -14,6 +14,7 @@ from lucide.templatetags.lucide import lucide
 
 from schedulerweb.core import clock
 from schedulerweb.core.durations import roughly
+from schedulerweb.core.pages.differences import Line, lines_of
 from schedulerweb.core.pages.shell import PANELS
 
 register = template.Library()
@@ -123,6 +124,11 @@ def as_cell(value: Any) -> str:
     if isinstance(value, list):
         return ", ".join(map(as_text, value))
     return "" if value in (None, "") else as_text(value)
+
+
+@register.filter
+def as_lines(differences: dict[str, list[Any]]) -> list[Line]:
+    return list(lines_of(differences))
 
 
 @register.filter
