@@ -88,10 +88,12 @@ def detail(request: Request, pk: int) -> HttpResponse:
     spec, rows = definition.spec, step_rows(request.actor, definition.spec)
     report = check_chain(spec, Catalog())
     marks = replace(marks_of_findings(report), steps=links_of(rows))
+    numbered = [(number, each, TONES[each.severity]) for number, each in enumerate(report.findings)]
     context = {
         "graph": draw(diagram_for(spec), f"The chain {definition}", marks),
         "report": report,
-        "findings": [(each, TONES[each.severity]) for each in report.findings],
+        "findings": [each for each in numbered if each[1].severity != "note"],
+        "notes": [each for each in numbered if each[1].severity == "note"],
         "steps": rows,
         "has_draft": has_draft(request.actor, definition),
         "last_run": runs_of(request.actor, definition).defer("snapshot").first(),

@@ -26,6 +26,14 @@ def test_a_finding_links_to_its_example_and_its_rule_is_added_in_one_click(visit
     assert client.post(f"/chains/{night.pk}/fix/", fields_in(page)).status_code == 409
 
 
+def test_notes_are_folded_as_in_the_editor(visitor, db):
+    rules = [{"condition": "TRUE", "action": "START a"}, {"condition": "a SUCCEEDED OR a FAILED", "action": "END"}]
+    chain = define("chain", "ONE", steps=[{"name": "A", "action": {"script": "true"}}], rules=rules)
+    listed, _, folded = visitor().get(chain.get_absolute_url()).text.partition("<summary>1 note</summary>")
+    assert "<strong>Note.</strong>" in folded
+    assert "<strong>Note.</strong>" not in listed and "Nothing found" not in listed
+
+
 def test_a_race_is_shown_in_both_orders(visitor, db):
     rules = [("TRUE", "START a, b"), ("a COMPLETED", "END 1"), ("b COMPLETED", "END")]
     chain = define(
