@@ -1,6 +1,7 @@
 """The installation's settings and its data folder. Imports no Django, so that `schedulerweb calendar` stays quick."""
 
 import os
+import re
 import secrets
 import tempfile
 from contextlib import suppress
@@ -13,6 +14,7 @@ lazy from tzlocal import get_localzone_name
 
 PREFIX = "SCHEDULERWEB_"
 SETTINGS_FILE = "settings.env"
+UP_LOCK = "up.lock"
 # So that `doctor` can tell a misspelt name.
 names_read = {"HOME"}
 
@@ -48,6 +50,14 @@ def setting(name: str, default: str = "") -> str:
     """From the environment, or else from settings.env in the data folder."""
     names_read.add(name)
     return (os.environ.get(PREFIX + name) or _settings_file().get(PREFIX + name) or default).strip()
+
+
+def address_of_up() -> str | None:
+    """Where `up` listens or last listened, for the command line, which is not started by it."""
+    with suppress(FileNotFoundError):
+        found = re.search(r"http://[^/\s]+", (home() / UP_LOCK).read_text())
+        return found[0] if found else None
+    return None
 
 
 def time_zone() -> str:

@@ -19,7 +19,7 @@ lazy from schedulerweb.operations.backups.backup import own_folder, save_backup
 def hold_data_folder() -> TextIO:
     """For as long as the file stays open. What is written to it is told to whoever tries next."""
     config.prepare_home()
-    lock = (settings.HOME / "up.lock").open("a+")
+    lock = (settings.HOME / config.UP_LOCK).open("a+")
     try:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
