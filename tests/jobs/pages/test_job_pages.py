@@ -147,6 +147,7 @@ def test_search_jumps_to_a_job_or_a_run(visitor):
     assert client.get("/search/?q=night")["Location"] == job.get_absolute_url()
     assert client.get(f"/search/?q=run+{run.pk}")["Location"] == run.get_absolute_url()
     assert client.get("/search/?q=cred")["Location"] == "/credentials/"
+    assert 'name="q" value="&lt;none"' in client.get("/search/?q=<none").text
 
 
 def test_a_link_can_choose_a_new_jobs_chain_but_write_no_script(visitor):
