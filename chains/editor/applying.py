@@ -9,6 +9,7 @@ from chains.graph.placing import as_shown, crowded
 from chains.layouts import ChainLayout
 from chains.pages.drawing import diagram_for
 from chains.rules import End
+from chains.rules.tokens import MAX_CODE
 from chains.spec import ChainSpec
 
 
@@ -20,8 +21,10 @@ class Edited(NamedTuple):
 
 def diagram_to_edit(spec: ChainSpec) -> Diagram:
     diagram = diagram_for(spec)
-    kinds = {node.kind for node in diagram.nodes.values()}
-    diagram.spares = [node for code in (0, 1) if (node := end_node(End(code))).kind not in kinds]
+    codes = [int(code) for node in diagram.nodes if (code := node.removeprefix("end:")).isdecimal()]
+    # There is always one more failing END to draw to.
+    spares = (end_node(End(code)) for code in (0, min(max(codes, default=0) + 1, MAX_CODE)))
+    diagram.spares = [node for node in spares if node.id not in diagram.nodes]
     return diagram
 
 

@@ -11,12 +11,12 @@ import typer
 
 from schedulerweb.cli.installation import connect
 from schedulerweb.cli.output import AsJson, print_json
+from schedulerweb.core.definitions.differences import lines_of
 from schedulerweb.core.definitions.fields import pairs_in
 from schedulerweb.core.definitions.plans import Differences
 from schedulerweb.core.errors import Invalid
 from schedulerweb.core.text import printable
 from schedulerweb.transfer import exporting
-from schedulerweb.transfer.differences import narrowed
 from schedulerweb.transfer.files import OR_ANOTHER_ENCODING, read_files
 lazy from schedulerweb.cli.kinds.schedule import print_preview
 lazy from schedulerweb.transfer.applying import Application
@@ -50,8 +50,9 @@ def _say(text: str) -> None:
 
 
 def _print_differences(differences: Differences) -> None:
-    for name, values in narrowed(differences).items():
-        _say(f"    {name}: {' -> '.join(json.dumps(each, ensure_ascii=False)[:LONGEST_VALUE] for each in values)}")
+    for field, within, *sides in lines_of(differences):
+        old, new = (json.dumps(each, ensure_ascii=False)[:LONGEST_VALUE] if each else "none" for each in sides)
+        _say(f"    {' / '.join([field, *within])}: {old} -> {new}")
 
 
 def _print_row(row: Row, *, in_full: bool) -> None:

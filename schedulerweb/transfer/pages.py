@@ -19,7 +19,6 @@ from schedulerweb.core.models import Namespace, Role
 from schedulerweb.core.pages.request import Request
 from schedulerweb.transfer import exporting
 from schedulerweb.transfer.api import download, named
-from schedulerweb.transfer.differences import narrowed
 from schedulerweb.transfer.files import OR_ANOTHER_ENCODING, read_files
 lazy from chains.graph.marks import Marks
 lazy from chains.graph.svg import draw
@@ -130,7 +129,6 @@ def _apply(request: Request, context: Context) -> HttpResponse | None:
         return HttpResponseClientRedirect(reverse("job:list"))
     application.rehearse()
     entries = [each for each in application.entries() if each["action"] != "unchanged" or each["remark"]]
-    entries = [each | {"differences": narrowed(each["differences"])} for each in entries]
     context |= {"application": application, "entries": sorted(entries, key=lambda each: each["action"] != "drop")}
     return None
 

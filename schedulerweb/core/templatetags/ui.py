@@ -13,8 +13,8 @@ from django.utils.safestring import SafeString, mark_safe
 from lucide.templatetags.lucide import lucide
 
 from schedulerweb.core import clock
+from schedulerweb.core.definitions.differences import Line, lines_of
 from schedulerweb.core.durations import roughly
-from schedulerweb.core.pages.differences import Line, lines_of
 from schedulerweb.core.pages.shell import PANELS
 
 register = template.Library()

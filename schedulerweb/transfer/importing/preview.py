@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 from jobs.databases.action import defaults_of
 from schedulerweb.core.definitions import plans
 from schedulerweb.core.definitions.catalog import key_of
-from schedulerweb.transfer.differences import narrowed
 from schedulerweb.transfer.importing.items import Item
 from schedulerweb.transfer.importing.placing import connections_of, runs_command
 from schedulerweb.transfer.importing.planning import ImportPlan
@@ -39,7 +38,7 @@ class Row:
 
     @property
     def differences(self) -> plans.Differences:
-        return narrowed(self.change.differences) if self.change.before else {}
+        return self.change.differences if self.change.before else {}
 
     @property
     def remark(self) -> str:

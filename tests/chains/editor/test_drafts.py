@@ -122,6 +122,15 @@ def test_of_two_edits_to_one_revision_only_the_first_is_made(admin, night):
     assert [step.name for step in drafts.draft_of(admin, night).spec.steps] == list("ABCE")
 
 
+def test_there_is_always_another_failing_end_to_draw_to(visitor, night):
+    tab = Tab(visitor(), night)
+    for step, code in [("A", 1), ("B", 2)]:
+        assert f'failure spare" data-node="end:{code}"' in tab.get()["graph"]
+        tab.post({"do": "connect", "tail": f"step:{step}", "outcome": "FAILED", "head": f"end:{code}"})
+    tab.post("publish")
+    assert [rule.action for rule in current(night).spec.rules[-2:]] == ["END 1", "END 2"]
+
+
 def test_two_people_never_overwrite_each_other(visitor, night):
     mine, theirs = Tab(visitor(), night), Tab(visitor(Role.EDITOR), night)
     for tab, step, timeout in [(mine, "a", "1h"), (theirs, "b", "2h")]:
