@@ -7,7 +7,6 @@ from tests.support.browser import check_page, log_in
 def test_from_the_dashboard_to_the_answer_on_postgresql(production, page):
     fill_estate(production)
     production.start_separately()
-    production.create_admin()
     log_in(page, production)
     expect(page.get_by_role("heading", level=1)).to_contain_text("attention")
     expect(page.get_by_role("listitem").filter(has_text="2 of 3 steps")).to_contain_text("Stalled")

@@ -22,7 +22,6 @@ def choose_from_menu(page, name):
 def test_an_operator_works_from_the_pages(embedded, page):
     embedded.apply(job_classes=[{"name": "batch", "slots": 2}], jobs=[job | {"enabled": True} for job in JOBS])
     embedded.up()
-    embedded.create_admin()
     log_in(page, embedded)
     page.get_by_role("link", name="Jobs", exact=True).click()
 

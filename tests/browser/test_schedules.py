@@ -42,7 +42,6 @@ def test_presets_pickers_and_the_string_stay_in_step(embedded, page):
 
 def test_a_holiday_list_is_built_reviewed_and_moves_the_last_working_day(embedded, page):
     embedded.up()
-    embedded.create_admin()
     log_in(page, embedded)
     page.goto(f"{embedded.url}/schedules/new/")
     page.get_by_role("textbox", name="Name", exact=True).fill("holidays")

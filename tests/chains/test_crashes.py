@@ -39,7 +39,6 @@ def test_no_step_runs_twice_and_no_chain_hangs_unreported(installation, smtp, ma
     installation.apply(
         chains=chains, jobs=[{"name": job, "enabled": True, "action": {"chain": chain}} for job, chain in jobs.items()]
     )
-    installation.create_admin()
     up = installation.start("up", "--port", installation.port, "--slots", 6)
 
     for share in range(KILLS):

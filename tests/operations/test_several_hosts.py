@@ -25,7 +25,6 @@ def test_a_worker_serves_its_queue_is_shown_and_drains(production, redis, page):
     worker = production.start("worker", "--beat", "--queue", "dbhost", "--slots", 4)
     pids(production)
     wait_for(lambda: production.request("GET", "/healthz")[0], "the web server")
-    production.create_admin()
     log_in(page, production)
     page.get_by_text("Administration").click()
     page.get_by_role("link", name="Processes").click()

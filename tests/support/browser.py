@@ -11,12 +11,14 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support.installation import PASSWORD
 
 PATIENCE_MS = 60_000
+# The shell first: the whole browser also draws a window for each test, at about the cost of its pages.
+BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
 @pytest.fixture(scope="session")
 def browser():
-    programs = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    programs = filter(None, map(shutil.which, BROWSERS))
     program = next(programs, None) or pytest.skip("chromium is not installed")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
@@ -37,7 +39,7 @@ def page(browser):
 
 
 def log_in(page, installation):
-    """As the admin that `installation.create_admin()` or its first `api()` call made."""
+    """As the admin that the fixtures' installations have, and `create_admin()` gives any other."""
     page.goto(f"{installation.url}/login/")
     page.get_by_label("Username").fill("admin")
     page.get_by_label("Password").fill(PASSWORD)

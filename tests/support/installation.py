@@ -94,13 +94,18 @@ class Installation:
             return None, b""
 
     def create_admin(self):
-        self.cli("user", "create", "admin", "--admin", input=PASSWORD)
-        self._token = self.cli("user", "token", "admin", "--role", "admin").stdout.strip()
+        """Unless there is one."""
+        if not self._token:
+            self.cli("user", "create", "admin", "--admin", input=PASSWORD)
+            self._token = self.cli("user", "token", "admin", "--role", "admin").stdout.strip()
+
+    def copy_home_of(self, model):
+        shutil.copytree(model.home, self.home)
+        self._token = model._token
 
     def api(self, method, path, body=None):
         """Much quicker than the CLI, for polling."""
-        if not self._token:
-            self.create_admin()
+        self.create_admin()
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": "application/json"}
         status, answer = self.request(method, f"/api/v1{path}", body, headers)
         assert status and status < 300, f"{method} {path} gave {status}: {answer}"
@@ -147,35 +152,36 @@ def untouched(tmp_path):
     installation.shut_down()
 
 
-# Migrating takes seconds, so it is done once, and each test gets a copy.
+# Migrating and making the admin take seconds, so that is done once, and each test gets a copy.
 @pytest.fixture(scope="session")
-def migrated_home(tmp_path_factory):
-    (model := Installation(tmp_path_factory.mktemp("model"))).cli("migrate")
-    return model.home
+def embedded_model(tmp_path_factory):
+    (model := Installation(tmp_path_factory.mktemp("model"))).create_admin()
+    return model
 
 
 @pytest.fixture(scope="session")
-def migrated_postgres(tmp_path_factory, postgres):
+def production_model(tmp_path_factory, postgres):
     database = postgres.new_database()
     (model := Installation(tmp_path_factory.mktemp("model"), DATABASE_URL=postgres.url(database))).cli("migrate")
-    return model.home, database
+    model.create_admin()
+    return model, database
 
 
 @pytest.fixture
-def embedded(tmp_path, migrated_home):
+def embedded(tmp_path, embedded_model):
     installation = Installation(tmp_path)
-    shutil.copytree(migrated_home, installation.home)
+    installation.copy_home_of(embedded_model)
     yield installation
     installation.shut_down()
 
 
 @pytest.fixture
-def production(tmp_path, postgres, redis, migrated_postgres):
-    home, database = migrated_postgres
+def production(tmp_path, postgres, redis, production_model):
+    model, database = production_model
     installation = Installation(
         tmp_path, DATABASE_URL=postgres.url(postgres.new_database(database)), BROKER_URL=redis.url
     )
-    shutil.copytree(home, installation.home)
+    installation.copy_home_of(model)
     yield installation
     installation.shut_down()
 

@@ -5,10 +5,12 @@ import psutil
 
 def wait_for(condition, what="", seconds=60):
     """Returns the condition's first true value. The limit is generous, since only a failing test reaches it."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"Waited {seconds} s for {what or condition}"
-        time.sleep(0.05)
+        waited = time.monotonic() - began
+        assert waited < seconds, f"Waited {seconds} s for {what or condition}"
+        # Less and less often, or asking would take the processor from what is awaited.
+        time.sleep(min(0.05 + waited / 10, 0.3))
     return value
 
 

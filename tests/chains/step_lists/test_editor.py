@@ -11,7 +11,6 @@ def test_a_list_is_built_by_keyboard_corrected_and_run(embedded, page):
     first = {"type": "EXTERNAL_SCRIPT", "step_name": "Fetch", "script": "echo $# $WHO", "arguments": ["", "x"]}
     embedded.cli("job", "create", "NIGHTLY", "--steps", json.dumps([first, {"script": "doomed"}]))
     embedded.up()
-    embedded.create_admin()
     log_in(page, embedded)
     page.get_by_role("link", name="Jobs", exact=True).click()
     page.get_by_role("link", name="NIGHTLY").click()

@@ -13,7 +13,6 @@ SECRET = "hunter-two-7391"
 def test_a_secret_is_nowhere_to_be_read(embedded, mailing, smtp, page, web):
     embedded.set(**mailing)
     up = embedded.up()
-    embedded.create_admin()
     log_in(page, embedded)
     page.goto(f"{embedded.url}/credentials/new/")
     page.get_by_label("Name", exact=True).fill("vault")

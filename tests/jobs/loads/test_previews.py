@@ -90,7 +90,6 @@ def test_from_the_form_to_the_table(embedded, page, tmp_path):
         recipes=[{"name": "TOTALS", "table": "totals", "query": "SELECT sum(amount) AS total FROM orders"}],
     )
     embedded.up()
-    embedded.create_admin()
     log_in(page, embedded)
     page.goto(f"{embedded.url}/data-loads/new/")
     for label, text in {"Name": "orders", "Source": str(path), "Table": "orders"}.items():

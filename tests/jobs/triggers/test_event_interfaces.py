@@ -98,7 +98,6 @@ def test_from_yaml_and_the_command_line_to_the_pages_and_mail(embedded, page, tm
     (inbox / "empty.csv").touch()
     posted = embedded.cli("event", "post", "paid", "--file", "-", "--key", "7", input='{"total": 250}')
     assert posted.stdout == "Posted event 1. It goes to DEFAULT.SHIP.\n"
-    embedded.create_admin()
     embedded.up()
     wait_for(lambda: sorted(lines_of(out)) == ["INBOX", "JOB_SUCCEEDED", "PAID"], "all three jobs")
     assert "sales.csv" in embedded.cli("event", "list").stdout

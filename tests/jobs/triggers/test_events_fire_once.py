@@ -19,7 +19,6 @@ def test_each_event_fires_once_while_two_dispatchers_are_killed(production, tmp_
             job("after", "EVENT_DATA_LOG_ID", event_job="filed"),
         ],
     )
-    production.create_admin()
     production.start_separately(dispatchers=2)
 
     def post(number):

@@ -12,7 +12,6 @@ def window(name, hour, duration, days="MON,TUE,WED,THU,FRI", **fields):
 
 def test_defining_a_program_and_opening_a_window(embedded, page):
     embedded.up()
-    embedded.create_admin()
     log_in(page, embedded)
 
     page.goto(f"{embedded.url}/programs/new/")
