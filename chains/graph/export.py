@@ -1,4 +1,4 @@
-"""The graph as DOT, and as the PNG that Graphviz makes of that."""
+"""The graph as DOT, and as a PNG."""
 
 import math
 import re
@@ -10,11 +10,13 @@ from chains.graph.diagram import Arrow, Diagram, Node
 from chains.graph.dot import POINTS_PER_INCH, run_graphviz
 from chains.graph.geometry import Box, Point, Route
 from chains.graph.layout import reads_better_across, spacing, weights_of
-from chains.graph.marks import NO_MARKS, Mark, Marks, look_of
-from chains.graph.measures import lines_of, shortened
+from chains.graph.marks import NO_MARKS, Mark, Marks, look_of, state_in_words
+from chains.graph.measures import lines_of, node_size, shortened
 from chains.graph.placing import place
 
 MOST_PIXELS, LONGEST_SIDE = 16_000_000, 30_000
+# A larger graph keeps the page's layout, as Graphviz would be slow over the whole of it.
+MOST_LAID_OUT_ANEW = 100
 _SHARP = 2
 # Line and fill, as in static/css/tokens.css.
 _TONES = {
@@ -43,10 +45,10 @@ def _label(*lines: str) -> str:
     return str(graphviz.nohtml("\\n".join(plain)))
 
 
-def _attributes(node: Node, mark: Mark, *, is_reached: bool) -> dict[str, str]:
+def _attributes(node: Node, mark: Mark, *, is_reached: bool, is_fixed: bool) -> dict[str, str]:
     look = look_of(mark.state) if mark.state else None
     line, fill = _TONES[look.tone if look else _NODE_TONES.get(node.kind, "off") if is_reached else "off"]
-    state = ", ".join(filter(None, [look.word, mark.detail])) if look else ""
+    state = state_in_words(mark, node_size(node)[0] if is_fixed else math.inf)
     notes = (shortened(note.label) for note in node.notes)
     label = _label(*lines_of(node.label), state or shortened(node.caption), *notes)
     small = {} if node.is_step else {"height": "0.3", "width": "0.4"}
@@ -89,7 +91,9 @@ def as_dot(diagram: Diagram, marks: Marks = NO_MARKS, *, placed: bool = False, *
     unreached = marks.unreached(diagram)
     for node, box in zip(diagram.nodes.values(), boxes, strict=True):
         mark = marks.steps.get(node.label, Mark()) if node.is_step else Mark()
-        dot.node(names[node.id], **_attributes(node, mark, is_reached=node.id not in unreached) | box)
+        dot.node(
+            names[node.id], **_attributes(node, mark, is_reached=node.id not in unreached, is_fixed=bool(box)) | box
+        )
     for arrow, weight, route in zip(diagram.arrows, weights_of(diagram), routes, strict=True):
         tone, style = _ARROWS.get(arrow.outcome, ("calm", "solid"))
         colour = _TONES["off" if marks.is_taken and not marks.is_taken(arrow) else tone][0]
@@ -105,4 +109,7 @@ def as_png(diagram: Diagram, marks: Marks = NO_MARKS) -> bytes:
         _SHARP, math.sqrt(MOST_PIXELS / (frame.width * frame.height)), LONGEST_SIDE / max(frame.width, frame.height)
     )
     dpi = 72 * scale
-    return run_graphviz(as_dot(diagram, marks, placed=True, dpi=f"{dpi:.1f}", size=f"{LONGEST_SIDE / dpi:.1f}"), "png")
+    placed = len(diagram.nodes) > MOST_LAID_OUT_ANEW
+    return run_graphviz(
+        as_dot(diagram, marks, placed=placed, dpi=f"{dpi:.1f}", size=f"{LONGEST_SIDE / dpi:.1f}"), "png"
+    )

@@ -131,6 +131,8 @@ def _laid_out(
         part, label = part_with(branches[0]), max(edge.label for edge in branches)
         part.edges[bus.arrows[0]] = branches[0]._replace(label=label, weight=sum(edge.weight for edge in branches))
         part.ranks.append(("same", [edge.head if bus.is_fan else edge.tail for edge in branches]))
+    # Or Graphviz may put a step that nothing holds between two rows, on a trunk.
+    attributes |= {"TBbalance": "min"} if buses else {}
     efforts = (attributes if len(part.sizes) > WIDE_ROW else attributes | _THOROUGH for part in parts)
     whole = joined([drawn_by_graphviz(part, across, effort) for part, effort in zip(parts, efforts, strict=True)])
     boxes = [whole.boxes[index] for index in range(len(sizes))]

@@ -1,10 +1,12 @@
 """What a run, a simulation or a check adds to the plain graph."""
 
+import math
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from chains.graph.diagram import START, Arrow, Diagram
+from chains.graph.measures import ICON_ROOM, SMALL_CHARACTER
 
 
 class Mark(NamedTuple):
@@ -63,3 +65,10 @@ class StateLook(NamedTuple):
 
 def look_of(state: str) -> StateLook:
     return StateLook(*_LOOKS.get(state, ("calm", "hourglass")), state.replace("_", " ").capitalize())
+
+
+def state_in_words(mark: Mark, width: float = math.inf) -> str:
+    """With its detail, if that fits a box so wide."""
+    word = look_of(mark.state).word if mark.state else ""
+    whole = ", ".join(filter(None, [word, word and mark.detail]))
+    return whole if len(whole) * SMALL_CHARACTER <= width - ICON_ROOM - 4 else word

@@ -11,8 +11,8 @@ from django.utils.safestring import SafeString, mark_safe
 
 from chains.graph.diagram import WHOLE, Arrow, Diagram, Node
 from chains.graph.geometry import Box, Route
-from chains.graph.marks import NO_MARKS, Mark, Marks, look_of
-from chains.graph.measures import ICON_ROOM, NAME_LINE, PADDING, SMALL_CHARACTER, SMALL_LINE, lines_of, shortened
+from chains.graph.marks import NO_MARKS, Mark, Marks, look_of, state_in_words
+from chains.graph.measures import ICON_ROOM, NAME_LINE, PADDING, SMALL_LINE, lines_of, shortened
 from chains.graph.placing import place
 from chains.graph.routing import failure_port
 from schedulerweb.core.templatetags.ui import icon
@@ -169,7 +169,7 @@ class _Drawing:
     def _step(self, node: Node, box: Box, mark: Mark) -> str:
         width, height = box.width, box.height
         look = look_of(mark.state) if mark.state else None
-        state = ", ".join(filter(None, [look.word, mark.detail])) if look else ""
+        state = state_in_words(mark)
         pieces = [f"<title>{_text(' · '.join(filter(None, [node.label, node.caption, state])))}</title>"]
         if node.kind == "event":
             pieces.append(f'<path class="shape" d="M9,0H{width - 9}l9,9V{height - 9}l-9,9H9l-9,-9V9Z"/>')
@@ -180,8 +180,7 @@ class _Drawing:
         pieces += [self._icon(KIND_ICONS[node.kind], 9, 7), self._name(node, 19)]
         y = 19 + NAME_LINE * len(lines_of(node.label))
         if look:
-            fits = len(state) * SMALL_CHARACTER <= width - ICON_ROOM - 4
-            words = f'<text x="{ICON_ROOM}" y="{y}">{_text(state if fits else look.word)}</text>'
+            words = f'<text x="{ICON_ROOM}" y="{y}">{_text(state_in_words(mark, width))}</text>'
             pieces.append(f'<g class="standing">{self._icon(look.icon, 9, y - 11)}{words}</g>')
         else:
             pieces.append(f'<text x="{ICON_ROOM}" y="{y}">{_text(shortened(node.caption))}</text>')

@@ -1,7 +1,6 @@
 """Definitions as files. The commands import late what they need, since every command line loads this module."""
 
 import gc
-import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -51,7 +50,7 @@ def _say(text: str) -> None:
 
 def _print_differences(differences: Differences) -> None:
     for field, within, *sides in lines_of(differences):
-        old, new = (json.dumps(each, ensure_ascii=False)[:LONGEST_VALUE] if each else "none" for each in sides)
+        old, new = ((each or "none").replace("\n", "\\n")[:LONGEST_VALUE] for each in sides)
         _say(f"    {' / '.join([field, *within])}: {old} -> {new}")
 
 

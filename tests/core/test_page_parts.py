@@ -47,3 +47,15 @@ def test_a_notification_is_shown_in_words(db):
     assert latest_change(job) == [
         "Notifications / 1: <ins>recipients: a@example.com, b@example.com; events: JOB_FAILED</ins>"
     ]
+
+
+def test_users_own_values_are_never_taken_for_defaults(db):
+    chain = define("chain", "NIGHT", enabled=False)
+    change(chain, steps=[{"name": "A", "action": {"script": "true", "environment": {"retries": "0", "EMPTY": ""}}}])
+    assert "environment: (retries: 0; EMPTY: none)" in latest_change(chain)[0]
+
+
+def test_history_is_cut_short_but_not_a_preview():
+    entry = {"differences": {"steps": [[{"name": f"S{number}", "skip": True} for number in range(120)], []]}}
+    assert "And 20 more" in render_to_string("parts/differences.html", {"entry": entry})
+    assert "S119" in render_to_string("parts/differences.html", {"entry": entry, "whole": True})

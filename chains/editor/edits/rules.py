@@ -105,7 +105,8 @@ class ChangeEnd(BaseEdit):
         for rule in rules:
             bench.set_action(rule.name, new)
         bench.chosen = end_node(new).id
-        if bench.chosen not in bench.positions:
+        if bench.chosen not in bench.diagram.nodes:
+            bench.positions.pop(bench.chosen, None)  # A spare END's.
             bench.rename_nodes(lambda node: bench.chosen if node == self.node else node)
         return f"Change {label_of(self.node)} to {action_text(new)}"
 

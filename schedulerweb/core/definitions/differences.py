@@ -50,7 +50,8 @@ def _parts(value: Any) -> dict[str, Any] | None:
         return None
     named = {each.get("name"): each for each in value if isinstance(each.get("name"), str) and each["name"]}
     if len(named) == len(value):
-        return {name: {key: part for key, part in each.items() if key != "name"} for name, each in named.items()}
+        bare = {name: {key: part for key, part in each.items() if key != "name"} for name, each in named.items()}
+        return {name: each or named[name] for name, each in bare.items()}
     return {str(place): each for place, each in enumerate(value, 1)}
 
 
@@ -60,7 +61,8 @@ def _text(value: Any) -> str:
     if value in _EMPTY:
         return "none"
     if isinstance(value, dict):
-        said = {key: part for key, part in value.items() if part not in (*_EMPTY, _defaults().get(key))}
+        usual = _defaults().get(frozenset(value.keys() - {"name"}), {})
+        said = {key: part for key, part in value.items() if key not in usual or part not in (None, usual[key])}
         return "; ".join(f"{key}: {_inner(part)}" for key, part in said.items()) or "nothing set"
     return ", ".join(map(_item, value)) if isinstance(value, list) else str(value)
 
@@ -76,14 +78,18 @@ def _item(value: Any) -> str:
 
 
 @cache
-def _defaults() -> dict[str, Any]:
-    """Of the fields whose name has one default in every spec. A stored step is mostly these."""
-    found: dict[str, list[Any]] = {}
+def _defaults() -> dict[frozenset[str], dict[str, Any]]:
+    """A stored step is mostly these. They are found by a spec's set of fields, so users' own mappings show whole."""
+    found: dict[frozenset[str], dict[str, Any]] = {}
     specs = [Spec]
     while specs:
         spec = specs.pop()
         specs += spec.__subclasses__()
-        for name, field in spec.model_fields.items():
-            value = write_duration(field.default) if isinstance(field.default, timedelta) else field.default
-            found.setdefault(name, []).append(value)
-    return {name: values[0] for name, values in found.items() if all(each == values[0] for each in values)}
+        own = {name: _stored(field.default) for name, field in spec.model_fields.items() if name != "type"}
+        others = found.get(fields := frozenset(spec.model_fields.keys() - {"name"}), own)
+        found[fields] = {name: value for name, value in own.items() if name in others and others[name] == value}
+    return found
+
+
+def _stored(default: Any) -> Any:
+    return write_duration(default) if isinstance(default, timedelta) else default

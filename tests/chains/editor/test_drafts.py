@@ -131,6 +131,17 @@ def test_there_is_always_another_failing_end_to_draw_to(visitor, night):
     assert [rule.action for rule in current(night).spec.rules[-2:]] == ["END 1", "END 2"]
 
 
+def test_an_end_stays_in_its_place_when_it_gets_the_spare_ones_code(admin, night):
+    edits = [
+        {"do": "connect", "tail": "step:A", "outcome": "FAILED", "head": "end:1"},
+        {"do": "move", "to": {"end:1": [900, 500]}},
+        {"do": "change_end", "node": "end:1", "code": 2},
+    ]
+    for edit in edits:
+        draft = drafts.apply(admin, drafts.draft_of(admin, night), read_edit(edit))
+    assert draft.spec.layout.positions["end:2"] == "900,500"
+
+
 def test_two_people_never_overwrite_each_other(visitor, night):
     mine, theirs = Tab(visitor(), night), Tab(visitor(Role.EDITOR), night)
     for tab, step, timeout in [(mine, "a", "1h"), (theirs, "b", "2h")]:

@@ -96,4 +96,4 @@ def stages(seed):
         aside = chance.choice(["END", "END 1", f"END {stage + 2}", f"STOP {chance.choice(steps)}", None, None])
         rules += [(f"MERGE_{stage} FAILED", aside)] if aside else []
         before = f"MERGE_{stage} SUCCEEDED"
-    return steps, [*rules, (before, "END")]
+    return [*steps, "UNCONNECTED"], [*rules, (before, "END")]
