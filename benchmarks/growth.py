@@ -1,12 +1,17 @@
 """Runs commands on an input of the usual size and on one of ten times that, and prints how their time grows."""
 
+import os
 import resource
 import sqlite3
 import tempfile
+import time
 from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+import django
+
+from tests.chains.graph import samples
 from tests.support.installation import Installation
 
 # Defines something of this size, and gives the command that works on it.
@@ -59,9 +64,25 @@ def _cpu_seconds(installation: Installation, command: list[str]) -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - sum(before[:2])
 
 
+def _layout_seconds(steps: list[str], rules: list[tuple[str, str]]) -> float:
+    """In this process, as no command draws."""
+    from chains.graph.diagram import diagram_of
+    from chains.graph.folding import fold
+    from chains.graph.layout import lay_out
+
+    diagram, before = fold(diagram_of(samples.rule_set(steps, rules), {})), time.process_time()
+    lay_out(diagram)
+    return time.process_time() - before
+
+
 with tempfile.TemporaryDirectory() as folder:
     installation = Installation(Path(folder))
     print(f"{'CPU seconds, start included':40}{'size':>10}{'usual':>7}{'ten times':>11}")
     for name, (prepare, size) in INPUTS.items():
         usual, large = (_cpu_seconds(installation, prepare(installation, each)) for each in (size, size * 10))
         print(f"{name:40}{size:10,}{usual:7.1f}{large:11.1f}", flush=True)
+    os.environ |= installation.environment | {"DJANGO_SETTINGS_MODULE": "schedulerweb.settings"}
+    django.setup()
+    for shape in (samples.batch, samples.wide, samples.layers):
+        usual, large = (_layout_seconds(*shape(each)) for each in (200, 2000))
+        print(f"{f'Laying out {shape.__name__}, steps':40}{200:10,}{usual:7.1f}{large:11.1f}", flush=True)

@@ -97,7 +97,9 @@ def lay_out(diagram: Diagram, across: bool | None = None) -> Layout:
     sizes = tuple(map(node_size, diagram.nodes.values()))
     ends = tuple(number[node.id] for node in diagram.nodes.values() if node.kind == "end")
     sections = tuple(tuple(number[node] for node in section) for section in sections_of(diagram, rows))
-    buses = tuple(buses_among(edges, {number[node]: row for node, row in rows.items()}, FEWEST_WITHHELD))
+    # A tangle's fans give Graphviz its first order of the rows, and without that it takes far longer.
+    fewest = WIDE_ROW if is_tangle(diagram) else FEWEST_WITHHELD
+    buses = tuple(buses_among(edges, {number[node]: row for node, row in rows.items()}, fewest))
     return _laid_out(sizes, edges, ends, sections, buses, across, spacing(diagram, across))
 
 
