@@ -4,7 +4,6 @@ import types
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
-from functools import cache
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import SecretStr
@@ -121,7 +120,6 @@ def _shape(info: FieldInfo, annotation: Any) -> Shape:
     )
 
 
-@cache
-def fields_of(spec: type[Spec]) -> frozendict[str, SpecField]:
+def fields_of(spec: type[Spec]) -> dict[str, SpecField]:
     bare = {name: (info, _bare(info.annotation)) for name, info in spec.model_fields.items()}
-    return frozendict({name: SpecField(name, info, _shape(info, kind), kind) for name, (info, kind) in bare.items()})
+    return {name: SpecField(name, info, _shape(info, kind), kind) for name, (info, kind) in bare.items()}
