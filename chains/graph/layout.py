@@ -44,9 +44,9 @@ def is_tangle(diagram: Diagram) -> bool:
     return len(rows) >= FEWEST_IN_A_TANGLE and len(rows) * crossed > TANGLED
 
 
-def _ports(diagram: Diagram, across: bool) -> list[str | None]:
+def _ports(diagram: Diagram, rows: dict[str, int], across: bool) -> list[str | None]:
     """An arrow leaves a step by the editor's handle for its outcome, or a success would seem to follow a failure."""
-    rows, side = rows_of(diagram), "e" if across else "s"
+    side = "e" if across else "s"
     if any(rows[arrow.head] <= rows[arrow.tail] for arrow in diagram.arrows):
         # Among loops, Graphviz often fails to reach a port.
         return [None] * len(diagram.arrows)
@@ -82,6 +82,7 @@ def lay_out(diagram: Diagram, across: bool | None = None) -> Layout:
     across = reads_better_across(diagram) if across is None else across
     number = {node: index for index, node in enumerate(diagram.nodes)}
     rows = latest_rows(diagram)
+    ports = _ports(diagram, rows, across)
     edges = tuple(
         Edge(
             number[arrow.tail],
@@ -92,7 +93,7 @@ def lay_out(diagram: Diagram, across: bool | None = None) -> Layout:
             port,
             is_back=rows[arrow.head] < rows[arrow.tail],
         )
-        for arrow, weight, port in zip(diagram.arrows, weights_of(diagram), _ports(diagram, across), strict=True)
+        for arrow, weight, port in zip(diagram.arrows, weights_of(diagram), ports, strict=True)
     )
     sizes = tuple(map(node_size, diagram.nodes.values()))
     ends = tuple(number[node.id] for node in diagram.nodes.values() if node.kind == "end")

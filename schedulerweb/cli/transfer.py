@@ -60,7 +60,7 @@ def _print_row(row: Row, *, in_full: bool) -> None:
     _say(f"{change.action} {change.kind.label} {change.spec.full_name}{state}")
     if not in_full:
         return
-    _print_differences(change.differences if change.before else {})
+    _print_differences(row.differences)
     outlook, report = row.outlook, row.chain_report
     times = ", ".join(f"{each:%a %Y-%m-%d %H:%M:%S %Z}" for each in outlook.next_runs)
     lines = [

@@ -84,7 +84,7 @@ class Row:
             "line": self.item.found.line,
             "enabled": self.enabled,
             "remark": self.remark,
-            "differences": change.differences if change.before else {},
+            "differences": self.differences,
             "schedule": outlook.in_words,
             "next_runs": [each.isoformat("T", "seconds") for each in outlook.next_runs],
             "warnings": outlook.warnings,
