@@ -4,13 +4,15 @@ import json
 import re
 from datetime import datetime, timedelta, tzinfo
 from functools import cache
+from importlib.resources import files
+from io import BytesIO
 from typing import Any
+lazy from zipfile import ZipFile
 
 from django import template
 from django.utils import timezone
 from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
-from lucide.templatetags.lucide import lucide
 
 from schedulerweb.core import clock
 from schedulerweb.core.definitions.differences import Line, lines_of
@@ -55,10 +57,17 @@ _STATES = {
 _WAITING = ("calm", "hourglass")
 
 
+@cache
+def _icons() -> ZipFile:
+    """Lucide's own tag reads the archive's long index anew for each icon, which a first page would wait for."""
+    return ZipFile(BytesIO(files("lucide").joinpath("lucide.zip").read_bytes()))
+
+
 @register.simple_tag
 @cache
 def icon(name: str) -> SafeString:
-    return mark_safe(lucide(name, size=16, **{"class": "icon", "aria_hidden": "true"}))
+    rest = " ".join(_icons().read(f"{name}.svg").decode().split()).partition("viewBox")[2]
+    return mark_safe(f'<svg class="icon" aria-hidden="true" width="16" height="16" viewBox{rest}')
 
 
 @register.filter
