@@ -31,9 +31,8 @@ _RECOVERY_SECONDS = 3.5
 class Watchdog:
     """Several threads, so that neither a hanging server, a slow query nor a locked database silences the rest."""
 
-    def __init__(self) -> None:
-        # Cleared by a supervisor that is shutting the engine down on purpose.
-        self.expects_engine = True
+    def __init__(self, expects_engine: Callable[[], bool]) -> None:
+        """No engine is expected while `up` shuts it down."""
         self._lifeline = Lifeline.read()
         self._presence = Presence(ProcessRole.WATCHDOG)
         self._recovery, self._recovery_due = Recovery(), 0.0
@@ -42,7 +41,7 @@ class Watchdog:
         self._trouble = ""
         self._told_stuck = False
         self._threads: dict[Callable[[], None], threading.Thread] = {}
-        tasks = all_tasks(lambda: self.expects_engine and self._recovery.is_steady, lambda: not self._is_stuck)
+        tasks = all_tasks(lambda: expects_engine() and self._recovery.is_steady, lambda: not self._is_stuck)
         tasks.append(Task("read whom to tell", self._read_lifeline, 30))
         self._chores = {task: Chore(task) for task in tasks}
         self._lanes = {task.lane: Lane(task.lane) for task in tasks if task.lane != PROMPT}

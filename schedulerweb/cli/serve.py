@@ -1,6 +1,5 @@
 """The commands that start processes. Each imports its own parts, so that no process carries another's."""
 
-import os
 from functools import partial
 from typing import Annotated
 
@@ -11,13 +10,11 @@ from jobs.spec import DEFAULT_QUEUE
 from schedulerweb.cli import demo
 from schedulerweb.config import ConfigError
 lazy from monitoring.oncall.mail_settings import fixed_by_settings
-lazy from monitoring.watchdog import Watchdog
 lazy from schedulerweb.operations.upgrading import upgrade_database
 lazy from schedulerweb.processes.engine import run_engine
-lazy from schedulerweb.processes.signals import Shutdown
-lazy from schedulerweb.processes.starting import wait_for_database, wait_for_database_and_alert
+lazy from schedulerweb.processes.starting import wait_for_database
 lazy from schedulerweb.processes.supervisor import Supervisor
-lazy from schedulerweb.processes.timed_waits import guard_timed_waits
+lazy from schedulerweb.processes.watchdog import run_watchdog
 lazy from schedulerweb.processes.web import WebServer, listen_on
 
 commands = typer.Typer()
@@ -53,12 +50,11 @@ def web(
     host: Host = "127.0.0.1",
     port: Port = 8000,
     workers: Annotated[int, typer.Option(min=1, max=64, help="Processes that serve pages.")] = 1,
-    listener: Annotated[int | None, typer.Option(hidden=True)] = None,
 ) -> None:
     """Serve the pages and the API."""
     wait_for_database()
     fixed_by_settings()
-    WebServer(listener or listen_on(host, port).detach(), workers).run()
+    WebServer(listen_on(host, port), workers).run()
 
 
 @command()
@@ -80,21 +76,13 @@ def worker(
 def _run_engine(*, dispatches: bool, slots: int, queues: list[str]) -> None:
     if settings.BROKER_URL.startswith("memory://") and not (dispatches and slots):
         raise ConfigError("A separate beat or worker needs SCHEDULERWEB_BROKER_URL. On one host, use `up`.")
-    wait_for_database()
-    # Not a normal exit, which would wait for slots that a third Ctrl-C has given up on.
-    os._exit(run_engine(dispatches=dispatches, slots=slots, queues=queues))
+    run_engine(dispatches=dispatches, slots=slots, queues=queues)
 
 
 @command()
 def watchdog() -> None:
     """Turn failures into incidents and mail them. Any number may run at once."""
-    wait_for_database_and_alert()
-    shutdown, watcher = Shutdown(), Watchdog()
-    guard_timed_waits()
-    while not shutdown.level:
-        watcher.keep_running()
-        shutdown.wait(1)
-    watcher.stop()
+    run_watchdog()
 
 
 @command()

@@ -4,6 +4,7 @@ import gc
 import os
 import socket
 import threading
+from typing import NoReturn
 
 from django.db import connection
 
@@ -13,10 +14,17 @@ from jobs.engine.wake import answer_doorbell
 from jobs.engine.worker import Worker
 from schedulerweb.processes.pulses import tell_supervisor_we_are_well
 from schedulerweb.processes.signals import Shutdown, when_supervisor_ends
+from schedulerweb.processes.starting import wait_for_database
 from schedulerweb.processes.timed_waits import guard_timed_waits
 
 
-def run_engine(*, dispatches: bool, slots: int, queues: list[str]) -> int:
+def run_engine(*, dispatches: bool, slots: int, queues: list[str]) -> NoReturn:
+    wait_for_database()
+    # Not a normal exit, which would wait for slots that a third Ctrl-C has given up on.
+    os._exit(_work(dispatches, slots, queues))
+
+
+def _work(dispatches: bool, slots: int, queues: list[str]) -> int:
     """Returns the exit status."""
     connection.close()
     shutdown = Shutdown()

@@ -41,19 +41,14 @@ class Pulse:
         return self._patience < 0
 
 
-def _beat(descriptor: int) -> None:
-    with suppress(OSError):
-        os.write(descriptor, b".")
-
-
 def tell_supervisor_we_are_well() -> None:
     if descriptor := os.environ.get(SUPERVISED):
-        _beat(int(descriptor))
+        with suppress(OSError):
+            os.write(int(descriptor), b".")
 
 
-def keep_probing(listener: socket.socket, pulse: Pulse) -> None:
+def keep_probing(host: str, port: int) -> None:
     """Gunicorn replaces a worker whose main loop stops, but not one whose threads all hang, nor itself."""
-    host, port = listener.getsockname()[:2]
 
     def probe() -> None:
         while True:
@@ -64,6 +59,7 @@ def keep_probing(listener: socket.socket, pulse: Pulse) -> None:
             ):
                 web.sendall(b"HEAD /static/icon.svg HTTP/1.0\r\nHost: localhost\r\n\r\n")
                 if web.recv(4096):
-                    _beat(pulse.writer)
+                    tell_supervisor_we_are_well()
 
-    threading.Thread(target=probe, name="probe", daemon=True).start()
+    if os.environ.get(SUPERVISED):
+        threading.Thread(target=probe, name="probe", daemon=True).start()

@@ -7,8 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from queue import Empty, SimpleQueue
 
-# Set by `up`, to the descriptor on which it listens for the engine's pulse.
+# Set by `up`, to the descriptor on which it listens for this child's pulse.
 SUPERVISED = "SCHEDULERWEB_SUPERVISED"
+ENDING = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT)
 
 
 def say(message: str) -> None:
@@ -23,7 +24,7 @@ class Shutdown:
     def __init__(self) -> None:
         self.level = 0
         self._signals: SimpleQueue[int] = SimpleQueue()  # Its put() is safe in a signal handler.
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP, signal.SIGQUIT):
+        for number in ENDING:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
                 signal.signal(number, lambda number, _: self._signals.put(number))
 

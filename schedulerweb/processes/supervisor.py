@@ -1,142 +1,107 @@
 """`schedulerweb up`: everything in one command, restarted when it dies or freezes."""
 
+import gc
 import os
 import signal
 import socket
-import subprocess
-import sys
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from mmap import mmap
 
 from django.conf import settings
 from django.db import DatabaseError, InterfaceError, connection
 
 from jobs.engine.recover import close_runs_of_ended_process
-from jobs.engine.sessions import kill_sessions, members
 from jobs.models import Process, Run, Status
-from monitoring.oncall.mail_settings import mail_setup
-from monitoring.watchdog import Watchdog
+from monitoring.oncall.mail_settings import fixed_by_settings, mail_setup
 from schedulerweb import config
 from schedulerweb.core.accounts import setup_token
 from schedulerweb.operations.upgrading import hold_data_folder, upgrade_database
-from schedulerweb.processes.pulses import Pulse, keep_probing
-from schedulerweb.processes.signals import SUPERVISED, Shutdown, say
-from schedulerweb.processes.timed_waits import guard_timed_waits
-from schedulerweb.processes.web import listen_on
+from schedulerweb.processes.children import Child
+from schedulerweb.processes.signals import Shutdown, say
+from schedulerweb.processes.web import WebServer, listen_on
+lazy from schedulerweb.processes.engine import run_engine
+lazy from schedulerweb.processes.watchdog import run_watchdog
 
-# A child that lived this long is restarted at once; one that keeps dying waits longer each time.
-STABLE_SECONDS = 10
-LONGEST_DELAY_SECONDS = 15
 GUARDIAN_SECONDS = 5
-WEB_STOPPING_SECONDS = 10
+STOPPING_SECONDS = 16
+HURRIED_SECONDS = 2
 
 
-@dataclass
-class Child:
-    name: str
-    arguments: list[str]
-    environment: dict[str, str]
-    descriptors: tuple[int, ...]
-    pulse: Pulse
-    process: subprocess.Popen[bytes] | None = None
-    start_at: float = 0.0
-    quick_deaths: int = 0
-
-    def start_if_due(self) -> None:
-        if self.process is None and time.monotonic() >= self.start_at:
-            self.start_at = time.monotonic()
-            self.pulse.expect_start()
-            # In a session of its own, so that Ctrl-C reaches us alone and we decide what it means.
-            self.process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "schedulerweb", *self.arguments],
-                stdin=subprocess.PIPE,
-                env=self.environment,
-                pass_fds=self.descriptors,
-                start_new_session=True,
-            )
-
-    def reap(self) -> subprocess.Popen[bytes] | None:
-        """Its process, if that has just ended."""
-        if not (process := self.process) or process.poll() is None:
-            return None
-        # The engine's guardian is in this session, and ends once it has killed the engine's runs.
-        deadline = time.monotonic() + (GUARDIAN_SECONDS if self.name == "engine" else 0)
-        while members({process.pid}) and time.monotonic() < deadline:
-            time.sleep(0.02)
-        kill_sessions({process.pid})
-        process.communicate()
-        self.quick_deaths = self.quick_deaths + 1 if time.monotonic() - self.start_at < STABLE_SECONDS else 0
-        self.process = None
-        self.start_at = time.monotonic() + min(2**self.quick_deaths - 1, LONGEST_DELAY_SECONDS)
-        return process
-
-    def kill_if_frozen(self) -> None:
-        if self.process and self.pulse.has_stopped():
-            say(f"The {self.name} does not answer, and is killed.")
-            self.pulse.expect_start()
-            self.process.kill()
-
-    def send(self, number: int) -> None:
-        if self.process:
-            self.process.send_signal(number)
-
-
-def _address_settings(host: str, listener: socket.socket) -> dict[str, str]:
+def _answer_at(host: str, listener: socket.socket) -> None:
     """Without a BASE_URL, links lead to where we listen."""
     if config.setting("BASE_URL"):
-        return {}
+        return
     everywhere = host in ("0.0.0.0", "::")
     name = socket.gethostname() if everywhere else f"[{host}]" if ":" in host else host
     settings.BASE_URL = f"http://{name}:{listener.getsockname()[1]}"
-    hosts = {f"{config.PREFIX}ALLOWED_HOSTS": "*"} if everywhere and not config.setting("ALLOWED_HOSTS") else {}
-    return {f"{config.PREFIX}BASE_URL": settings.BASE_URL} | hosts
+    settings.CSRF_TRUSTED_ORIGINS = [settings.BASE_URL]
+    settings.ALLOWED_HOSTS += ["*" if everywhere and not config.setting("ALLOWED_HOSTS") else name]
 
 
 class Supervisor:
     def __init__(self, host: str, port: int, slots: int, queues: list[str]) -> None:
         self._lock = hold_data_folder()
         self._listener = listen_on(host, port)
-        pulse = Pulse()
-        environment = os.environ | _address_settings(host, self._listener) | {SUPERVISED: str(pulse.writer)}
+        self._slots, self._queues = slots, queues
+        _answer_at(host, self._listener)
         print(f"Its process id is {os.getpid()}, and its address {settings.BASE_URL}/", file=self._lock, flush=True)
         upgrade_database()
-        descriptor = self._listener.fileno()
-        self._web = Child("web server", ["web", f"--listener={descriptor}"], environment, (descriptor,), Pulse())
-        served = [f"--queue={queue}" for queue in queues]
-        self._engine = Child(
-            "engine", ["worker", "--beat", f"--slots={slots}", *served], environment, (pulse.writer,), pulse
-        )
-        self._watchdog = Watchdog()
+        fixed_by_settings()
+        self._children_end, self._our_end = os.pipe()
+        # A byte that the watchdog shares, which is set once the engine is meant to end.
+        self._is_ending = mmap(-1, 1)
+        # Its guardian is in its session, and ends once it has killed the engine's runs.
+        self._engine = Child("engine", self._run_engine, GUARDIAN_SECONDS)
+        self._web = Child("web server", lambda: WebServer(self._listener, workers=1).run())
+        self._watchdog = Child("watchdog", self._run_watchdog)
         self._shutdown = Shutdown()
 
     def run(self) -> None:
+        gc.freeze()  # A collection would copy every page that the children share.
         announced = False
-        guard_timed_waits()
-        keep_probing(self._listener, self._web.pulse)
         while not self._shutdown.level:
-            self._watchdog.keep_running()
-            for child in (self._engine, self._web):
-                if ended := self._reap(child):
-                    say(f"The {child.name} ended with status {ended.returncode}. Starting it again.")
-                child.start_if_due()
+            self._keep_running(self._web, self._engine, self._watchdog)
             announced = announced or self._announce_if_ready()
-            self._shutdown.wait(0.25 if announced else 0.05)
+            self._shutdown.wait(0.5 if announced else 0.05)
         self._shut_down()
 
-    def _reap(self, child: Child) -> subprocess.Popen[bytes] | None:
+    def _keep_running(self, *children: Child) -> None:
+        for child in children:
+            if (status := self._reap(child)) is not None:
+                say(f"The {child.name} ended with status {status}. Starting it again.")
+            child.start_if_due(self._part_from_parent)
+
+    def _part_from_parent(self) -> None:
+        self._lock.close()
+        os.close(self._our_end)
+        os.dup2(self._children_end, 0)
+
+    def _run_engine(self) -> None:
+        self._listener.close()
+        run_engine(dispatches=True, slots=self._slots, queues=self._queues)
+
+    def _run_watchdog(self) -> None:
+        self._listener.close()
+        run_watchdog(expects_engine=lambda: not self._is_ending[0])
+
+    def _reap(self, child: Child) -> int | None:
+        """Its exit status, if it has just ended."""
         child.kill_if_frozen()
-        if ended := child.reap():
-            try:
-                close_runs_of_ended_process(ended.pid)
-            except DatabaseError, InterfaceError:
-                connection.close()  # The lease will run out instead.
-        return ended
+        if not (ended := child.reap()):
+            return None
+        pid, status = ended
+        try:
+            close_runs_of_ended_process(pid)
+        except DatabaseError, InterfaceError:
+            connection.close()  # The lease will run out instead.
+        return status
 
     def _announce_if_ready(self) -> bool:
-        engine = self._engine.process
+        pids = [self._engine.pid, self._watchdog.pid]
         try:
-            if not engine or Process.objects.alive().filter(host=socket.gethostname(), pid=engine.pid).count() < 2:
+            # The engine is a dispatcher and a worker.
+            if Process.objects.alive().filter(host=socket.gethostname(), pid__in=pids).count() < 3:
                 return False
             token, is_told = setup_token(), mail_setup().is_complete
         except DatabaseError, InterfaceError:
@@ -151,18 +116,17 @@ class Supervisor:
         return True
 
     def _shut_down(self) -> None:
-        self._watchdog.expects_engine = False
+        self._is_ending[0] = 1
         self._pass_on_request()
-        while self._engine.process and not self._reap(self._engine):
+        while self._engine.pid and self._reap(self._engine) is None:
+            self._keep_running(self._watchdog)
             if self._shutdown.wait(0.05):
                 self._pass_on_request()
-        self._web.send(signal.SIGTERM)
-        self._watchdog.stop(patience_seconds=15 if self._shutdown.level < 3 else 2)
-        deadline = time.monotonic() + WEB_STOPPING_SECONDS
-        while self._web.process and not self._web.reap():
-            if time.monotonic() > deadline:
-                self._web.send(signal.SIGKILL)
-            time.sleep(0.02)
+        deadline = time.monotonic() + (STOPPING_SECONDS if self._shutdown.level < 3 else HURRIED_SECONDS)
+        for child in (self._web, self._watchdog):
+            child.send(signal.SIGTERM)
+        for child in (self._web, self._watchdog):
+            child.wait_or_kill(deadline)
         say("schedulerweb has stopped.")
 
     def _pass_on_request(self) -> None:

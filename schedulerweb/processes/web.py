@@ -15,6 +15,7 @@ from django.urls import get_resolver
 from gunicorn.app.base import BaseApplication
 
 from schedulerweb.config import ConfigError
+from schedulerweb.processes.pulses import keep_probing
 from schedulerweb.processes.signals import when_supervisor_ends
 
 THREADS = 8
@@ -30,9 +31,11 @@ def listen_on(host: str, port: int) -> socket.socket:
 
 
 class WebServer(BaseApplication):
-    def __init__(self, listener: int, workers: int) -> None:
+    def __init__(self, listener: socket.socket, workers: int) -> None:
+        self._address = listener.getsockname()[:2]
         self._options = {
-            "bind": f"fd://{listener}",
+            "bind": f"fd://{listener.detach()}",
+            "proc_name": "schedulerweb",
             "workers": workers,
             "worker_class": "gthread",
             "threads": THREADS,
@@ -40,9 +43,13 @@ class WebServer(BaseApplication):
             "graceful_timeout": 3,
             "loglevel": "warning",
             "control_socket_disable": True,
-            "post_worker_init": lambda _: when_supervisor_ends(partial(os.kill, os.getppid(), signal.SIGTERM)),
+            "post_worker_init": lambda _: self._report_to_supervisor(),
         }
         super().__init__()
+
+    def _report_to_supervisor(self) -> None:
+        when_supervisor_ends(partial(os.kill, os.getppid(), signal.SIGTERM))
+        keep_probing(*self._address)
 
     def load_config(self) -> None:
         for name, value in self._options.items():

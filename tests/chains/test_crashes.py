@@ -46,8 +46,8 @@ def test_no_step_runs_twice_and_no_chain_hangs_unreported(installation, smtp, ma
         point = max(int((share + dice.random()) * len(STEPS) * 2 * JOBS_PER_CHAIN / KILLS), len(lines_of(starts)) + 1)
         wait_for(lambda: len(lines_of(starts)) >= point, "steps to start")  # noqa: B023
         time.sleep(dice.uniform(0, 0.02))  # Part of the random point, and no wait.
-        (engine := installation.child_of(up, "worker")).kill()
-        wait_for(lambda: installation.child_of(up, "worker") not in (None, engine), "a new engine")
+        (engine := installation.child_of(up, "engine")).kill()
+        wait_for(lambda: installation.child_of(up, "engine") not in (None, engine), "a new engine")
 
     def at_rest(job):
         stalled = installation.api("GET", f"/jobs/{job}")["state"] == "CHAIN_STALLED"

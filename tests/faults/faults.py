@@ -95,9 +95,10 @@ def faults_of(site):
     if not site.postgres:
         return [
             *faults,
-            Fault("engine killed", ("up",), partial(_kill_under, site, "up", "--beat"), 3),
-            Fault("web killed", ("up",), partial(_kill_under, site, "up", "--listener")),
-            Fault("engine frozen", ("up",), partial(_freeze, partial(site.descendant, "up", "--beat")), 0.5),
+            Fault("engine killed", ("up",), partial(_kill_under, site, "up", "engine ["), 3),
+            Fault("web killed", ("up",), partial(_kill_under, site, "up", "gunicorn: master")),
+            Fault("watchdog killed", ("up",), partial(_kill_under, site, "up", "watchdog [")),
+            Fault("engine frozen", ("up",), partial(_freeze, partial(site.descendant, "up", "engine [")), 0.5),
         ]
     for name in engines:
         find = partial(lambda name: psutil.Process(site.services[name].pid), name)

@@ -55,12 +55,12 @@ class Site:
     def ended_by_themselves(self):
         return [name for name, process in self.services.items() if process.poll() is not None]
 
-    def descendant(self, service, word):
-        """The first process under a service that has this word in its command line."""
+    def descendant(self, service, words):
+        """The first process under a service that has these words in its command line."""
         with suppress(psutil.NoSuchProcess):
             for child in psutil.Process(self.services[service].pid).children(recursive=True):
                 with suppress(psutil.NoSuchProcess):
-                    if any(word in each for each in child.cmdline()[1:]):
+                    if words in " ".join(child.cmdline()):
                         return child
         return None
 

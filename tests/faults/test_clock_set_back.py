@@ -12,7 +12,7 @@ def test_timeouts_and_restarts_do_not_wait_for_a_clock_that_was_set_back(tmp_pat
         wait_for((tmp_path / "started").exists, "the run to start")
         site.clocks.step("up", -3600)
         wait_for(lambda: site.query("SELECT id FROM jobs_run WHERE end_reason = 'TIMEOUT'"), "the timeout")
-        site.descendant("up", "--beat").kill()
+        site.descendant("up", "engine [").kill()
         wait_for(lambda: "Starting it again" in site.services["up"].output(), "the engine's restart")
     finally:
         site.remove()

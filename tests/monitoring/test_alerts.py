@@ -36,7 +36,7 @@ def run_every(clock, job, gap, outcomes):
 def test_two_watchdogs_send_one_mail_with_the_error_the_logs_end_and_a_link(mail):
     script = "seq 1 100; printf 'Bcc: x@example.com\\r\\n<b>no space</b>\\n'; exit 4"
     run = run_to_end(make_job("sales.nightly", script, owner="Sales IT", escalation_contact="Night desk"))
-    watchdogs = [Watchdog(), Watchdog()]
+    watchdogs = [Watchdog(lambda: True), Watchdog(lambda: True)]
     for watchdog in watchdogs:
         watchdog.keep_running()
     message = mail.wait_for("SALES.NIGHTLY failed")

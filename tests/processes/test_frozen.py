@@ -21,13 +21,13 @@ pulses.Pulse.has_stopped = sooner
 main()"""
 
 
-def test_a_frozen_engine_and_a_frozen_web_server_are_restarted(embedded):
+def test_frozen_children_are_restarted(embedded):
     embedded.apply(jobs=[gated_job(embedded, restart_on_recovery=True)])
     embedded.command = [sys.executable, "-c", IMPATIENT]
     up = embedded.up()
     [pid] = pids(embedded)
     web = embedded.child_of(up, "web")
-    frozen = [embedded.child_of(up, "worker"), web, *web.children()]
+    frozen = [embedded.child_of(up, "engine"), embedded.child_of(up, "watchdog"), web, *web.children()]
     for process in frozen:
         process.send_signal(signal.SIGSTOP)
     (embedded.folder / "frozen").touch()
@@ -35,4 +35,4 @@ def test_a_frozen_engine_and_a_frozen_web_server_are_restarted(embedded):
     (embedded.folder / "frozen").unlink()
     pids(embedded, 2)
     embedded.wait_until_healthy()
-    assert all(f"The {name} does not answer" in up.output() for name in ("engine", "web server"))
+    assert all(f"The {name} does not answer" in up.output() for name in ("engine", "watchdog", "web server"))

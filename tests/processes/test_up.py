@@ -45,9 +45,12 @@ def test_first_start_is_private_and_a_second_or_a_busy_port_gets_a_plain_message
     assert second.stderr.count("\n") == 1
     assert all(part in second.stderr for part in ["already running", str(up.pid), untouched.url])
 
-    web = untouched.child_of(up, "web")
-    web.kill()
-    wait_for(lambda: untouched.child_of(up, "web") not in (None, web), "a new web server")
+    assert f"{untouched.url}/reset/" in untouched.cli("user", "create", "ann", "--link").stdout
+
+    killed = {name: untouched.child_of(up, name) for name in ("web", "watchdog")}
+    for child in killed.values():
+        child.kill()
+    wait_for(lambda: all(untouched.child_of(up, name) not in (None, old) for name, old in killed.items()), "new ones")
     untouched.wait_until_healthy()
 
     family = psutil.Process(up.pid).children(recursive=True)
@@ -94,7 +97,7 @@ def test_killing_the_engine_in_mid_run(installation, smtp, mailing):
     children = pids(installation, 2)
     installation.wait_for_runs("TICK", "SUCCEEDED")
 
-    installation.child_of(up, "worker").kill()
+    installation.child_of(up, "engine").kill()
 
     [run] = installation.wait_for_runs("SLOW", "STOPPED")
     assert all(map(is_gone, children))
@@ -138,7 +141,7 @@ def test_200_mb_of_binary_output_succeeds_in_little_memory(embedded):
     script = r"printf 'start\n'; head -c 100000000 /dev/zero; head -c 100000000 /dev/urandom; printf '\n\377end\n'"
     jobs = [{"name": "WARM", "action": {"script": "echo"}}, {"name": "NOISY", "action": {"script": script}}]
     embedded.apply(jobs=jobs)
-    engine = embedded.child_of(embedded.up(), "worker")
+    engine = embedded.child_of(embedded.up(), "engine")
     embedded.cli("job", "run", "WARM", "--wait")
     memory = [engine.memory_info().rss]
     run = embedded.api("POST", "/jobs/NOISY/run")

@@ -121,11 +121,12 @@ class Installation:
     def setup_link(self, up):
         return re.search(r"http\S+/setup/\S+", up.output())[0]
 
-    def child_of(self, up, command):
-        """`up`'s child that runs `worker` or `web`."""
+    def child_of(self, up, name):
+        """`up`'s engine, watchdog or web server, by the title that `ps` shows."""
+        title = "gunicorn: master" if name == "web" else name
         for child in psutil.Process(up.pid).children():
             with suppress(psutil.NoSuchProcess):
-                if command in child.cmdline():
+                if " ".join(child.cmdline()).startswith(title):
                     return child
         return None
 

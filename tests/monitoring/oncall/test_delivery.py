@@ -230,10 +230,9 @@ def test_a_channel_that_hangs_holds_up_no_other_and_two_watchdogs_post_once(mail
     define("channel", "a", url=f"{hanging.url}?rto=600")
     define("channel", "b", url=receiver.url)
     define("route", "all", recipients=["a", "b", "ann@example.com"])
-    watchdogs = [Watchdog(), Watchdog()]
+    watchdogs = [Watchdog(lambda: False), Watchdog(lambda: False)]
     try:
         for watchdog in watchdogs:
-            watchdog.expects_engine = False
             watchdog.keep_running()
         for name in ("ONE", "TWO"):
             run_to_end(make_job(name, "false"))

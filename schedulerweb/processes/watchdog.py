@@ -1,0 +1,21 @@
+"""A process with a watchdog."""
+
+from collections.abc import Callable
+
+from monitoring.watchdog import Watchdog
+from schedulerweb.processes.pulses import tell_supervisor_we_are_well
+from schedulerweb.processes.signals import Shutdown, when_supervisor_ends
+from schedulerweb.processes.starting import wait_for_database_and_alert
+from schedulerweb.processes.timed_waits import guard_timed_waits
+
+
+def run_watchdog(expects_engine: Callable[[], bool] = lambda: True) -> None:
+    wait_for_database_and_alert()
+    shutdown, watchdog = Shutdown(), Watchdog(expects_engine)
+    guard_timed_waits()
+    when_supervisor_ends(shutdown.hang_up)
+    while not shutdown.level:
+        watchdog.keep_running()
+        tell_supervisor_we_are_well()
+        shutdown.wait(1)
+    watchdog.stop()
