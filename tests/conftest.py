@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -26,6 +27,12 @@ hypothesis_settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
 hypothesis_settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """As the product's processes do, or a tenth of the time would go to searching the imports for garbage."""
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_sessionfinish(session):

@@ -1,11 +1,11 @@
 """How our processes are asked to end."""
 
 import os
+import select
 import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from queue import Empty, SimpleQueue
 
 # Set by `up`, to the descriptor on which it listens for this child's pulse.
 SUPERVISED = "SCHEDULERWEB_SUPERVISED"
@@ -23,21 +23,24 @@ class Shutdown:
 
     def __init__(self) -> None:
         self.level = 0
-        self._signals: SimpleQueue[int] = SimpleQueue()  # Its put() is safe in a signal handler.
+        # A pipe, since waiting for one does not go by the host's clock, which may be set back.
+        self._reader, self._writer = os.pipe()
         for number in ENDING:
             if number != signal.SIGHUP or signal.getsignal(number) != signal.SIG_IGN:  # nohup
-                signal.signal(number, lambda number, _: self._signals.put(number))
+                signal.signal(number, lambda number, _: self._note(number))
+
+    def _note(self, number: int) -> None:
+        os.write(self._writer, bytes([number]))
 
     def hang_up(self) -> None:
         """As SIGHUP does, which nohup may have us ignore."""
-        self._signals.put(signal.SIGHUP)
+        self._note(signal.SIGHUP)
 
     def wait(self, seconds: float) -> bool:
         """Whether the level rose."""
-        try:
-            number = self._signals.get(timeout=seconds)
-        except Empty:
+        if not select.select([self._reader], [], [], seconds)[0]:
             return False
+        (number,) = os.read(self._reader, 1)
         # A closing terminal sends SIGHUP twice, which must not stop runs.
         before = self.level
         self.level = max(before, 1) if number == signal.SIGHUP else max(before + 1, 2 * (number == signal.SIGQUIT))
