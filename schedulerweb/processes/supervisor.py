@@ -98,7 +98,7 @@ class Supervisor:
         return status
 
     def _announce_if_ready(self) -> bool:
-        pids = [self._engine.pid, self._watchdog.pid]
+        pids = [child.pid for child in (self._engine, self._watchdog) if child.pid]
         try:
             # The engine is a dispatcher and a worker.
             if Process.objects.alive().filter(host=socket.gethostname(), pid__in=pids).count() < 3:

@@ -14,7 +14,7 @@ from tests.support.installation import Installation
 
 @pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    site = Installation(tmp_path_factory.mktemp("chains"))
+    site = Installation(tmp_path_factory.mktemp("chains"), forks=True)
     try:
         site.up()
         # A step waits while its HOLD file exists, and fails while its BREAK file does.

@@ -20,7 +20,7 @@ class Site:
 
     def __init__(self, folder, *, production, program="schedulerweb"):
         self.folder, self.clocks, self.disk, self.mail = folder, Clocks(), Disk(), MailServer()
-        self.installation = Installation(folder, EMAIL_URL=self.mail.url, ONCALL=ONCALL, TIME_ZONE="UTC")
+        self.installation = Installation(folder, forks=True, EMAIL_URL=self.mail.url, ONCALL=ONCALL, TIME_ZONE="UTC")
         self.installation.command = [sys.executable, "-m", program]
         self.postgres = self.redis = None
         self.services, self._starting = {}, threading.Lock()

@@ -47,7 +47,9 @@ def test_a_frozen_worker_loses_its_run_and_the_watchdog_reports_what_is_gone(pro
     for subject in ["SLOW was lost", *parts]:
         smtp.wait_for(subject)
     status, health = production.request("GET", "/healthz")
-    assert (status, json.loads(health)["dispatcher"], time.monotonic() - frozen_at < 60) == (503, False, True)
+    assert (status, json.loads(health)["dispatcher"]) == (503, False)
+    # A minute, and the wait that recovery begins anew if a frozen process held a lock or the host stalled.
+    assert time.monotonic() - frozen_at < 90, [(each["Date"], each["Subject"]) for each in smtp.messages]
 
     redis.start()
     worker.send_signal(signal.SIGCONT)
@@ -68,7 +70,7 @@ def own_postgres():
 
 
 def test_a_run_outlives_a_database_outage_longer_than_the_lease(tmp_path, own_postgres, redis, smtp, mailing):
-    production = Installation(tmp_path, DATABASE_URL=own_postgres.url(), BROKER_URL=redis.url, **mailing)
+    production = Installation(tmp_path, forks=True, DATABASE_URL=own_postgres.url(), BROKER_URL=redis.url, **mailing)
     try:
         production.cli("migrate")
         tick = {"name": "TICK", "enabled": True, "repeat_interval": "FREQ=SECONDLY", "action": {"script": "true"}}

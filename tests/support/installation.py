@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import urllib.error
 import urllib.request
 from contextlib import suppress
@@ -15,19 +16,22 @@ from pathlib import Path
 import psutil
 import pytest
 
+from tests.support.forked import Forked
 from tests.support.servers import free_port
 from tests.support.waiting import wait_for
 
 ONCALL = "oncall@example.com"
 PASSWORD = "correct horse battery"
 CHECKOUT = Path(__file__).parents[2]
+USUAL_COMMAND = [sys.executable, "-m", "schedulerweb"]
 
 
 class Installation:
-    def __init__(self, folder, command=None, **settings):
+    def __init__(self, folder, command=None, *, forks=False, **settings):
+        """With `forks`, processes skip their imports, unless they have a command or an environment of their own."""
         self.folder, self.home, self.port = folder, folder / "home", free_port()
         self.url = f"http://127.0.0.1:{self.port}"
-        self.command = command or [sys.executable, "-m", "schedulerweb"]
+        self.command, self.forks = command or USUAL_COMMAND, forks
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("DJANGO_")}
         self.environment |= {} if command else {"PYTHONPATH": str(CHECKOUT)}
         self.set(HOME=str(self.home), **settings)
@@ -36,11 +40,26 @@ class Installation:
     def set(self, **settings):
         self.environment |= {f"SCHEDULERWEB_{name}": value for name, value in settings.items()}
 
-    def cli(self, *arguments, status=0, input=None):
-        command = [*self.command, *map(str, arguments)]
-        result = subprocess.run(
-            command, env=self.environment, cwd=self.folder, capture_output=True, text=True, input=input
-        )
+    def _launch(self, arguments, streams, added):
+        arguments = list(map(str, arguments))
+        if self.forks and self.command == USUAL_COMMAND and not added:
+            return Forked(arguments, self.environment, self.folder, streams)
+        with streams[0].open() as stdin, streams[1].open("a") as stdout, streams[2].open("a") as stderr:
+            options = {"stdin": stdin, "stdout": stdout, "stderr": stderr, "start_new_session": True}
+            return subprocess.Popen(
+                [*self.command, *arguments], env=self.environment | added, cwd=self.folder, **options
+            )
+
+    def cli(self, *arguments, status=0, input=""):
+        with tempfile.TemporaryDirectory() as folder:
+            streams = [Path(folder, name) for name in ("in", "out", "error")]
+            for stream, text in zip(streams, (input, "", ""), strict=True):
+                stream.write_text(text)
+            process = self._launch(arguments, streams, {})
+            try:
+                result = subprocess.CompletedProcess(arguments, process.wait(), *map(Path.read_text, streams[1:]))
+            finally:
+                process.kill()
         assert result.returncode == status, f"{arguments} gave {result.returncode}:\n{result.stdout}{result.stderr}"
         return result
 
@@ -52,11 +71,8 @@ class Installation:
         return self.cli("apply", "-", input=json.dumps(lists))
 
     def start(self, *arguments, environment=None):
-        log = self.folder / f"{arguments[0]}-{len(self.processes)}.log"
-        with log.open("w") as output:
-            command = [*self.command, *map(str, arguments)]
-            options = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output, "start_new_session": True}
-            process = subprocess.Popen(command, env=self.environment | (environment or {}), cwd=self.folder, **options)
+        (log := self.folder / f"{arguments[0]}-{len(self.processes)}.log").write_text("")
+        process = self._launch(arguments, [Path(os.devnull), log, log], environment or {})
         process.output = log.read_text
         self.processes.append(process)
         return process
@@ -143,12 +159,12 @@ class Installation:
     def shut_down(self):
         self.kill_all()
         for process in self.processes:
-            print(f"--- {process.args[3:]}\n{process.output()}")
+            print(f"--- {process.args}\n{process.output()}")
 
 
 @pytest.fixture
 def untouched(tmp_path):
-    """With no data folder yet."""
+    """With no data folder yet, and with processes that start as a user's do."""
     yield (installation := Installation(tmp_path))
     installation.shut_down()
 
@@ -156,21 +172,22 @@ def untouched(tmp_path):
 # Migrating and making the admin take seconds, so that is done once, and each test gets a copy.
 @pytest.fixture(scope="session")
 def embedded_model(tmp_path_factory):
-    (model := Installation(tmp_path_factory.mktemp("model"))).create_admin()
+    (model := Installation(tmp_path_factory.mktemp("model"), forks=True)).create_admin()
     return model
 
 
 @pytest.fixture(scope="session")
 def production_model(tmp_path_factory, postgres):
     database = postgres.new_database()
-    (model := Installation(tmp_path_factory.mktemp("model"), DATABASE_URL=postgres.url(database))).cli("migrate")
+    model = Installation(tmp_path_factory.mktemp("model"), forks=True, DATABASE_URL=postgres.url(database))
+    model.cli("migrate")
     model.create_admin()
     return model, database
 
 
 @pytest.fixture
 def embedded(tmp_path, embedded_model):
-    installation = Installation(tmp_path)
+    installation = Installation(tmp_path, forks=True)
     installation.copy_home_of(embedded_model)
     yield installation
     installation.shut_down()
@@ -180,7 +197,7 @@ def embedded(tmp_path, embedded_model):
 def production(tmp_path, postgres, redis, production_model):
     model, database = production_model
     installation = Installation(
-        tmp_path, DATABASE_URL=postgres.url(postgres.new_database(database)), BROKER_URL=redis.url
+        tmp_path, forks=True, DATABASE_URL=postgres.url(postgres.new_database(database)), BROKER_URL=redis.url
     )
     installation.copy_home_of(model)
     yield installation

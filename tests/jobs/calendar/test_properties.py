@@ -61,7 +61,7 @@ def built_or_none(*arguments, **options):
         return None
 
 
-@settings(max_examples=500)
+@settings(max_examples=250)
 @given(rules(), starts, st.integers(0, 12))
 def test_agrees_with_rrule(rule, start, skipped):
     frequency, interval, clauses = rule

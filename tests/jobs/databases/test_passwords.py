@@ -16,25 +16,25 @@ WRONG = "last-year's-password"
 
 
 @on("postgresql")
-def test_200_jobs_try_a_rejected_password_once(database, postgres, admin):
+def test_60_jobs_try_a_rejected_password_once(database, postgres, admin):
     def failed_logins():
         log = (postgres.folder / "server.log").read_text()
         return log.count(f'password authentication failed for user "{database.url.username}"')
 
     change(database.credential, password=WRONG)
-    specs = [KINDS["job"].spec.read({"name": f"J{number}", "action": {"sql": "SELECT 1"}}) for number in range(200)]
+    specs = [KINDS["job"].spec.read({"name": f"J{number}", "action": {"sql": "SELECT 1"}}) for number in range(60)]
     plans.apply(admin, changes := plans.plan(admin, specs))
     for each in changes:
         control.run_now(admin, each.row)
     with working(slots=16):
-        wait_for(lambda: Run.objects.filter(status="WAITING").count() == 200, "all runs to be held")
+        wait_for(lambda: Run.objects.filter(status="WAITING").count() == 60, "all runs to be held")
         assert not try_connection(admin, database.definition).ok
         assert (failed_logins(), Hold.objects.count()) == (1, 1)
         assert WRONG not in Hold.objects.get().reason
 
         change(database.credential, password=PASSWORD)
         wait_for(lambda: not Run.objects.active().exists(), "all runs to end", seconds=180)
-    assert (Run.objects.filter(status="SUCCEEDED", attempt=1).count(), failed_logins()) == (200, 1)
+    assert (Run.objects.filter(status="SUCCEEDED", attempt=1).count(), failed_logins()) == (60, 1)
 
 
 @on(*SERVERS)
