@@ -65,7 +65,7 @@ def disable(
     """With force, a run in progress goes on to its end. The watchdog enables it at `until`."""
     actor.require(Role.EDITOR, definition.namespace_id)
     current = lock_current(definition)
-    if not force and (running := lock_job(current).running):
+    if (running := lock_job(current).running) and not force:
         raise Conflict(f"{current} is running ({running}). Disable it with force, which lets that run finish.")
     retired |= current.spec.retired and not until
     spec = current.spec.changed(enabled=False, disabled_until=until or None, retired=retired)
@@ -74,7 +74,8 @@ def disable(
     if spec.disabled_until and not current.spec.enabled:
         # The watchdog must not enable for anyone what they could not enable themselves.
         plans.validated(actor, [plans.change_of(spec.changed(enabled=True), current)], Catalog())
-    plans.write(actor, [plans.change_of(spec, current, printable(reason[:4000]))])
+    note = [printable(reason[:4000]), running and f"With force, during {running}"]
+    plans.write(actor, [plans.change_of(spec, current, " · ".join(filter(None, note)))])
 
 
 @transaction.atomic

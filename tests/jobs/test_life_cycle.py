@@ -129,7 +129,8 @@ def test_disabling_a_running_job_needs_force_and_lets_the_run_finish(running, ad
     end(running.claims)
     run_due()
     assert (history(running), fresh(running).state) == (["10:00 SUCCEEDED", "11:00 SKIPPED"], "DISABLED")
-    assert running.definition.audit.get(action="disable").note == "Migration"
+    note = running.definition.audit.get(action="disable").note
+    assert note == f"Migration · With force, during {running.runs.earliest('pk')}"
 
 
 def test_stop_also_calls_off_what_waits_and_keeps_the_schedule(running, admin):
