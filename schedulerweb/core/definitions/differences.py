@@ -33,7 +33,7 @@ def _compared(field: str, within: tuple[str, ...], old: Any, new: Any) -> Iterat
     before, after = _parts(old), _parts(new)
     if before is None or after is None or not (before or after) or (within and not (before and after)):
         is_dropped = within and new is None
-        yield Line(field, within, None if old is None else _text(old), None if is_dropped else _text(new))
+        yield Line(field, within, None if old is None else in_words(old), None if is_dropped else in_words(new))
         return
     for key in after | before:
         if before.get(key) != after.get(key):
@@ -55,7 +55,7 @@ def _parts(value: Any) -> dict[str, Any] | None:
     return {str(place): each for place, each in enumerate(value, 1)}
 
 
-def _text(value: Any) -> str:
+def in_words(value: Any) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if value in _EMPTY:
@@ -68,7 +68,7 @@ def _text(value: Any) -> str:
 
 
 def _inner(value: Any) -> str:
-    return f"({_text(value)})" if isinstance(value, dict) else _text(value)
+    return f"({in_words(value)})" if isinstance(value, dict) else in_words(value)
 
 
 def _item(value: Any) -> str:

@@ -15,7 +15,7 @@ from django.utils.html import escape, format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from schedulerweb.core import clock
-from schedulerweb.core.definitions.differences import Line, lines_of
+from schedulerweb.core.definitions.differences import Line, in_words, lines_of
 from schedulerweb.core.durations import roughly
 from schedulerweb.core.pages.shell import PANELS
 
@@ -118,11 +118,7 @@ def in_other_zone(moment: datetime, zone: tzinfo) -> str:
 @register.filter
 def as_text(value: Any) -> str:
     """A value of a spec."""
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    if value in (None, "", [], {}):
-        return "none"
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return json.dumps(value, ensure_ascii=False) if value and isinstance(value, dict | list) else in_words(value)
 
 
 @register.filter
