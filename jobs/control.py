@@ -74,7 +74,7 @@ def disable(
     if spec.disabled_until and not current.spec.enabled:
         # The watchdog must not enable for anyone what they could not enable themselves.
         plans.validated(actor, [plans.change_of(spec.changed(enabled=True), current)], Catalog())
-    note = [printable(reason[:4000]), running and f"With force, during {running}"]
+    note = [printable(reason[:4000]), f"With force, during {running}" if running else ""]
     plans.write(actor, [plans.change_of(spec, current, " · ".join(filter(None, note)))])
 
 

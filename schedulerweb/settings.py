@@ -21,7 +21,7 @@ SERVER_EMAIL_URL = config.setting("EMAIL_URL")
 SERVER_EMAIL_FROM = config.setting("EMAIL_FROM")
 ONCALL = config.setting("ONCALL")
 
-BASE_URL = config.setting("BASE_URL").rstrip("/") or config.address_of_up() or "http://127.0.0.1:8000"
+BASE_URL = config.setting("BASE_URL", "http://127.0.0.1:8000").rstrip("/")
 _base = urlsplit(BASE_URL)
 if _base.scheme not in ("http", "https") or not _base.hostname or _base.path:
     raise config.ConfigError("SCHEDULERWEB_BASE_URL must look like https://scheduler.example.com, with no path.")

@@ -51,6 +51,11 @@ class Child:
             self.work()
             sys.exit()
 
+    def run_once(self, part_from_parent: Callable[[], None], seconds: float) -> None:
+        self.start_if_due(part_from_parent)
+        self.wait_or_kill(time.monotonic() + seconds)
+        self._pulse.close()
+
     def _stand_alone(self) -> None:
         os.setsid()  # So that Ctrl-C reaches `up` alone, which decides what it means.
         for number in ENDING:

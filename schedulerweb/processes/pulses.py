@@ -24,6 +24,10 @@ class Pulse:
         os.set_blocking(self.writer, False)
         self.expect_start()
 
+    def close(self) -> None:
+        os.close(self._reader)
+        os.close(self.writer)
+
     def expect_start(self) -> None:
         self._was_heard()
         self._patience, self._looked_at = STARTING_SECONDS, time.monotonic()

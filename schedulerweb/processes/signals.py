@@ -47,6 +47,10 @@ class Shutdown:
         return self.level > before
 
 
+def supervisor_has_ended() -> bool:
+    return bool(os.environ.get(SUPERVISED) and select.select([0], [], [], 0)[0])
+
+
 def when_supervisor_ends(act: Callable[[], object]) -> None:
     """`up` holds the other end of our standard input, so that even its being killed leaves no process behind."""
 

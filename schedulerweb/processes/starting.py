@@ -1,5 +1,6 @@
 """A process that starts while PostgreSQL is down waits for it, as one that was already running would."""
 
+import sys
 import time
 from collections.abc import Callable
 
@@ -10,7 +11,7 @@ lazy from psycopg.pq import PGconn, Ping
 from schedulerweb.config import ConfigError
 from schedulerweb.core.database import is_embedded, prepare_database
 from schedulerweb.processes.pulses import tell_supervisor_we_are_well
-from schedulerweb.processes.signals import say
+from schedulerweb.processes.signals import say, supervisor_has_ended
 lazy from monitoring.oncall.lifeline import Lifeline
 
 RETRY_SECONDS = 1
@@ -43,6 +44,8 @@ def wait_for_database(meanwhile: Callable[[str], None] = lambda cause: None) -> 
                 say(f"Waiting for the database. {' '.join(str(error).split())}")
             has_waited = True
             meanwhile(str(error.__cause__))
+        if supervisor_has_ended():
+            sys.exit()
         tell_supervisor_we_are_well()
         time.sleep(RETRY_SECONDS)
 

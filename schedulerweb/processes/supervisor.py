@@ -6,6 +6,7 @@ import signal
 import socket
 import time
 from contextlib import suppress
+from functools import partial
 from mmap import mmap
 
 from django.conf import settings
@@ -24,6 +25,7 @@ lazy from schedulerweb.processes.engine import run_engine
 lazy from schedulerweb.processes.watchdog import run_watchdog
 
 GUARDIAN_SECONDS = 5
+CLOSING_SECONDS = 10
 STOPPING_SECONDS = 16
 HURRIED_SECONDS = 2
 
@@ -37,6 +39,11 @@ def _answer_at(host: str, listener: socket.socket) -> None:
     settings.BASE_URL = f"http://{name}:{listener.getsockname()[1]}"
     settings.CSRF_TRUSTED_ORIGINS = [settings.BASE_URL]
     settings.ALLOWED_HOSTS += ["*" if everywhere and not config.setting("ALLOWED_HOSTS") else name]
+
+
+def _close_runs_of(pid: int) -> None:
+    with suppress(DatabaseError, InterfaceError):  # The lease will run out instead.
+        close_runs_of_ended_process(pid)
 
 
 class Supervisor:
@@ -91,10 +98,10 @@ class Supervisor:
         if not (ended := child.reap()):
             return None
         pid, status = ended
-        try:
-            close_runs_of_ended_process(pid)
-        except DatabaseError, InterfaceError:
-            connection.close()  # The lease will run out instead.
+        if child is not self._web:
+            # In a fork, since a frozen child may hold the database's lock, and we must stay free to kill that.
+            closer = Child("closer", partial(_close_runs_of, pid))
+            closer.run_once(self._part_from_parent, CLOSING_SECONDS)
         return status
 
     def _announce_if_ready(self) -> bool:

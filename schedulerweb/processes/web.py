@@ -22,6 +22,8 @@ THREADS = 8
 
 
 def listen_on(host: str, port: int) -> socket.socket:
+    if not host:
+        raise ConfigError("--host is empty. To listen on every address, give 0.0.0.0.")
     try:
         return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:

@@ -105,6 +105,16 @@ def test_a_token_expires_and_cannot_make_a_stronger_or_longer_one(clock, visitor
     assert ApiToken.objects.get().name == "longer"
 
 
+def test_a_link_from_the_command_line_leads_to_where_up_listens(db, monkeypatch, tmp_path):
+    monkeypatch.delenv("SCHEDULERWEB_BASE_URL", raising=False)
+    monkeypatch.setattr("schedulerweb.config.home", lambda: tmp_path)
+    (tmp_path / "up.lock").write_text("Its process id is 7, and its address http://127.0.0.1:8123/\n")
+    user = User.objects.create(username="ann")
+    assert passwords.make_reset_link(ADMIN, user).startswith("http://127.0.0.1:8123/reset/")
+    monkeypatch.setenv("SCHEDULERWEB_BASE_URL", "https://scheduler.example.com")
+    assert "8123/" not in passwords.make_reset_link(ADMIN, user)
+
+
 def test_a_reset_link_works_once_for_a_day_and_ends_sessions_and_lockouts(clock, admin):
     user, session, guesser = accounts.create_user(admin, "night", PASSWORD), stranger(), stranger()
     log_in(session, "night")

@@ -1,5 +1,6 @@
 """`up` restarts what has frozen. Its patience is cut short here."""
 
+import fcntl
 import signal
 import sys
 
@@ -36,3 +37,13 @@ def test_frozen_children_are_restarted(embedded):
     pids(embedded, 2)
     embedded.wait_until_healthy()
     assert all(f"The {name} does not answer" in up.output() for name in ("engine", "watchdog", "web server"))
+
+
+def test_children_are_restarted_while_the_database_is_locked(embedded):
+    """As it is when another child has frozen in a transaction."""
+    up = embedded.up()
+    with (embedded.home / "schedulerweb.sqlite3.lock").open() as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        (engine := embedded.child_of(up, "engine")).kill()
+        wait_for(lambda: embedded.child_of(up, "engine") not in (None, engine), "a new engine")
+    embedded.wait_until_healthy()

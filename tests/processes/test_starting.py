@@ -2,7 +2,7 @@ import signal
 import sys
 
 from tests.support.installation import Installation
-from tests.support.waiting import wait_for
+from tests.support.waiting import is_gone, wait_for
 
 AT_ONCE = """
 from schedulerweb import cli
@@ -35,3 +35,16 @@ def test_a_watchdog_that_starts_in_an_outage_alerts_and_waits(tmp_path, postgres
         assert "does not exist" in production.cli("web", status=2).stderr
     finally:
         production.shut_down()
+
+
+def test_a_child_that_waits_for_the_database_ends_with_up(production, postgres):
+    up = production.up()
+    postgres.stop()
+    try:
+        production.child_of(up, "engine").kill()
+        wait_for(lambda: "Waiting for the database" in up.output(), "the new engine")
+        engine = production.child_of(up, "engine")
+        up.kill()
+        wait_for(lambda: is_gone(engine.pid), "the engine to end")
+    finally:
+        postgres.start()

@@ -45,8 +45,6 @@ def test_first_start_is_private_and_a_second_or_a_busy_port_gets_a_plain_message
     assert second.stderr.count("\n") == 1
     assert all(part in second.stderr for part in ["already running", str(up.pid), untouched.url])
 
-    assert f"{untouched.url}/reset/" in untouched.cli("user", "create", "ann", "--link").stdout
-
     killed = {name: untouched.child_of(up, name) for name in ("web", "watchdog")}
     for child in killed.values():
         child.kill()

@@ -3,9 +3,13 @@
 import multiprocessing
 import os
 import signal
+import threading
+from multiprocessing import connection
 
 _context = multiprocessing.get_context("forkserver")
 _context.set_forkserver_preload(["__main__", "tests.support.preloaded"], on_error="fail")
+# Starting one process polls the others, and of two threads that poll at once, one gets a false status.
+_polling = threading.Lock()
 
 
 def _run(*arguments):
@@ -20,14 +24,16 @@ class Forked:
     def __init__(self, arguments, environment, folder, streams):
         self.args = arguments
         self._process = _context.Process(target=_run, args=(arguments, environment, folder, streams))
-        self._process.start()
+        with _polling:
+            self._process.start()
         self.pid = self._process.pid
 
     def poll(self):
-        return self._process.exitcode
+        with _polling:
+            return self._process.exitcode
 
     def wait(self, timeout=None):
-        self._process.join(timeout)
+        connection.wait([self._process.sentinel], timeout)
         assert self.poll() is not None, f"{self.args} has not ended"
         return self.poll()
 

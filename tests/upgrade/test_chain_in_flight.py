@@ -30,13 +30,12 @@ def test_an_upgrade_with_a_chain_in_flight_and_the_way_back(embedded):
     embedded.command = this_release
     assert "newer schedulerweb" in embedded.cli("up", "--port", 0, status=2).stderr
 
-    # The worker runs in the next release's own process, which the children of its `up` would not.
     embedded.command = next_release
-    worker = embedded.start("worker", "--beat")
+    up = embedded.up()
     assert [each["why"] for each in embedded.json("scheduler", "resume")["runs"]] == ["step SECOND"]
     assert embedded.cli("logs", 1, "--follow").stdout.count("SUCCEEDED") == 2
-    worker.send_signal(signal.SIGTERM)
-    assert (worker.wait(60), lines_of(lines)) == (0, ["first", "second"])
+    up.send_signal(signal.SIGTERM)
+    assert (up.wait(60), lines_of(lines)) == (0, ["first", "second"])
 
     embedded.command = this_release
     embedded.cli("restore", backup, "--replace")

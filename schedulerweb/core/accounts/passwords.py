@@ -10,6 +10,7 @@ from django.contrib.auth.tokens import default_token_generator
 from django.db import transaction
 from django.db.models import Q
 
+from schedulerweb import config
 from schedulerweb.core import clock
 from schedulerweb.core.access import Actor
 from schedulerweb.core.accounts.logins import lift_lockout
@@ -48,7 +49,8 @@ def replace_password(actor: Actor, user: User, password: str, note: str = "") ->
 
 def _link(user: User) -> str:
     # Not by `reverse`, which would load every page into the command line. Never from a request's Host header.
-    return f"{settings.BASE_URL}/reset/{user.pk}/{default_token_generator.make_token(user)}/"
+    listening = None if config.setting("BASE_URL") else config.address_of_up()
+    return f"{listening or settings.BASE_URL}/reset/{user.pk}/{default_token_generator.make_token(user)}/"
 
 
 @transaction.atomic
