@@ -16,8 +16,6 @@ from typing import Any
 import django
 from playwright.sync_api import expect, sync_playwright
 
-from benchmarks import host
-
 TARGETS_MS = {50: 150, 500: 1000}
 # A task queued from a frame's callback runs once that frame has been painted.
 _STOPWATCH = """() => {
@@ -78,7 +76,7 @@ def measure(site: Any, page: Any, rounds: int) -> None:
 
     site.api("POST", "/programs", {"name": "EXTRA", "action": {"script": "true"}})
     log_in(page, site)
-    print(f"{'ms':32}{'median':>8}{'worst':>8}{'server CPU':>12}{'scaled':>8}{'target':>8}")
+    print(f"{'ms':32}{'median':>8}{'worst':>8}{'server CPU':>12}{'target':>8}")
     for size, target in TARGETS_MS.items():
         for shape in (samples.batch, samples.sequence, samples.wide, samples.layers, samples.timed):
             steps, rules = shape(size)
@@ -86,11 +84,9 @@ def measure(site: Any, page: Any, rounds: int) -> None:
             fields = chain_fields(dict.fromkeys(steps, "true"), *(" -> ".join(rule) for rule in rules))
             site.api("POST", "/chains", {"name": name} | fields)
             (editor := Editor(page)).open(site, name)
-            gestures, speed = time_gestures(editor, steps, rounds, cpu), host.speed()
-            for gesture, times in gestures.items():
+            for gesture, times in time_gestures(editor, steps, rounds, cpu).items():
                 walls, cpus = zip(*times, strict=True)
-                median = statistics.median(walls)
-                figures = f"{median:8.0f}{max(walls):8.0f}{statistics.median(cpus):12.0f}{median * speed:8.0f}"
+                figures = f"{statistics.median(walls):8.0f}{max(walls):8.0f}{statistics.median(cpus):12.0f}"
                 print(f"{name.lower():14}{gesture:18}{figures}{target:8}", flush=True)
 
 

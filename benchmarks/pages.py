@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterator
 
 import httpx
 
-from benchmarks import host
 from benchmarks.in_process import with_installation
 from benchmarks.stamps import command
 from tests.support.installation import Installation
@@ -87,11 +86,9 @@ def _p95(values: list[float]) -> float:
 
 
 def _report(title: str, figures: dict[str, float]) -> None:
-    print(f"\n{title}: {len(figures)} timed, median {statistics.median(figures.values()):.0f} ms.")
-    print("The slowest, as measured and scaled:")
-    speed = host.speed()
+    print(f"\n{title}: {len(figures)} timed, median {statistics.median(figures.values()):.0f} ms. The slowest:")
     for name in sorted(figures, key=figures.__getitem__, reverse=True)[:SLOWEST_SHOWN]:
-        print(f"  {figures[name]:6.0f}{figures[name] * speed:6.0f}  {name}", flush=True)
+        print(f"  {figures[name]:6.0f}  {name}", flush=True)
 
 
 def time_pages(title: str, client: httpx.Client) -> None:

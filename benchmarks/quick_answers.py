@@ -11,7 +11,6 @@ from zoneinfo import ZoneInfo
 
 from cronsim import CronSim
 
-from benchmarks import host
 from jobs.calendar import build_calendar
 from tests.support.installation import Installation
 from tests.support.waiting import wait_for
@@ -65,7 +64,6 @@ def starts() -> None:
             ups.append(_seconds(installation.up))
             installation.processes[-1].terminate()
             wait_for(lambda: installation.processes[-1].poll() is not None)
-    print(f"To scale these, multiply by {host.speed():.2f}.")
     print(f"`calendar`, s: {statistics.median(calendar):.2f}")
     print(f"`up` until ready, s: first {ups[0]:.1f}, later {statistics.median(ups[1:]):.1f}")
 

@@ -9,8 +9,6 @@ import tempfile
 import time
 from pathlib import Path
 
-from benchmarks import host
-
 TARGET_JOBS, TARGET_SECONDS = 5000, 10
 _CREATE = """BEGIN
   DBMS_SCHEDULER.CREATE_JOB(job_name => '"S{schema}"."JOB_{number}"', job_type => 'PLSQL_BLOCK',
@@ -81,13 +79,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", default=list(WORKLOADS), help=", ".join(WORKLOADS))
     print(f"The target is {TARGET_SECONDS} s for {TARGET_JOBS:,} jobs. Growth is CPU for twice as many; 2 is linear.")
-    print(f"{'':18}{'clock, s':>10}{'scaled':>10}{'CPU, s':>10}{'growth':>10}")
+    print(f"{'':18}{'clock, s':>10}{'CPU, s':>10}{'growth':>10}")
     for workload in parser.parse_args().workloads:
         double = measure(workload, 2 * TARGET_JOBS)
-        speed = host.speed()
         for step, (clock, cpu) in measure(workload, TARGET_JOBS).items():
-            figures = f"{clock:10.1f}{clock * speed:10.1f}{cpu:10.1f}{double[step][1] / cpu:10.2f}"
-            print(f"{f'{workload}, {step}':18}{figures}", flush=True)
+            print(f"{f'{workload}, {step}':18}{clock:10.1f}{cpu:10.1f}{double[step][1] / cpu:10.2f}", flush=True)
 
 
 if __name__ == "__main__":
