@@ -18,4 +18,6 @@ class DatabasesConfig(AppConfig):
         for action in (ProcedureAction, BlockAction, SqlScriptAction):
             ACTIONS.register(action)
         PASSWORD_TESTS[CONNECTION.key] = try_password
-        DUTIES.append(Duty(watch_left_over_sessions, seconds=LOOK_SECONDS))
+        DUTIES.append(
+            Duty(watch_left_over_sessions, seconds=LOOK_SECONDS, when="SELECT 1 FROM databases_serversession")
+        )

@@ -14,11 +14,12 @@ from jobs.engine.recover import Recovery
 from jobs.engine.sql import has_row
 from jobs.engine.waiting import place_hold, release_hold
 from jobs.models import Hold
+from schedulerweb.core.database import is_embedded
 from schedulerweb.core.models import SYSTEM_NAMESPACE
 
 logger = logging.getLogger(__name__)
 
-# A duty that rests longer than this gives its connection back meanwhile.
+# A duty that rests longer than this gives its connection back meanwhile. SQLite has plenty, and is slow to open one.
 KEEPS_CONNECTION_SECONDS = 5
 RETRY_SECONDS = 20
 REPORT_AFTER_FAILURES = 3
@@ -91,7 +92,7 @@ class DutyRunners:
                     is_reported = True
                     _report(name, error)
             rest = duty.seconds if rest is None else min(rest, duty.seconds)
-            if rest > KEEPS_CONNECTION_SECONDS:
+            if rest > KEEPS_CONNECTION_SECONDS and not is_embedded():
                 connection.close()
             alarm.wait(0 if self._stopping else rest)
         connection.close()

@@ -18,7 +18,7 @@ class TriggersConfig(AppConfig):
         jobs_saved.connect(job_listener.subscribe_saved_jobs)
         DUTIES.append(Duty(delivery.deliver_events, seconds=2, on_wake=True))
         DUTIES.append(Duty(watching.Lookout().watch_folders, seconds=watching.IDLE_SECONDS))
-        DUTIES.append(Duty(job_listener.complete_ended_jobs, seconds=30))
+        DUTIES.append(Duty(job_listener.complete_ended_jobs, seconds=30, when="SELECT 1 FROM triggers_subscription"))
         DUTIES.append(Duty(purge.purge_events, seconds=3600))
         LINKS.append(Link("Events", "zap", "event:list", "Operate"))
         PANELS["job_main"].append("event/job_panel.html")
