@@ -82,7 +82,7 @@ class _Drawing:
         nodes = map(self._node, [*self._diagram.nodes.values(), *self._diagram.spares], layout.boxes, strict=False)
         # Each on a line of its own, so that the editor replaces only those that have changed.
         lines = "\n".join([*arrows, *nodes])
-        icons = "".join(f'<g id="graph-{name}">{" ".join(icon(name).split())}</g>' for name in self._icons)
+        icons = "".join(f'<g id="graph-{name}">{icon(name)}</g>' for name in self._icons)
         return (
             f'<svg xmlns="http://www.w3.org/2000/svg" class="graph" role="group" aria-label="{_text(title)}" '
             f'width="{frame.width}" height="{frame.height}" data-direction="{"across" if layout.across else "down"}" '

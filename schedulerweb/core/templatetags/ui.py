@@ -66,6 +66,7 @@ def _icons() -> ZipFile:
 @register.simple_tag
 @cache
 def icon(name: str) -> SafeString:
+    """On one line, since the editor tells the parts of a graph apart by lines."""
     rest = " ".join(_icons().read(f"{name}.svg").decode().split()).partition("viewBox")[2]
     return mark_safe(f'<svg class="icon" aria-hidden="true" width="16" height="16" viewBox{rest}')
 
