@@ -24,6 +24,7 @@ PASS_SECONDS = 1.0
 # After this long without a good pass, it mails without the database.
 STUCK_SECONDS = 30.0
 _SELF_CHECK_SECONDS = 2.0
+_STOPPING_SECONDS = 15
 # Recovery must look every few seconds, however long that takes, or it starts its wait afresh.
 _RECOVERY_SECONDS = 3.5
 
@@ -53,10 +54,10 @@ class Watchdog:
                 self._threads[task] = threading.Thread(target=task, name=task.__name__, daemon=True)
                 self._threads[task].start()
 
-    def stop(self, patience_seconds: float = 15) -> None:
+    def stop(self) -> None:
         """After a last pass, so that what the shutdown stopped is still mailed."""
         self._stopping.set()
-        deadline = time.monotonic() + patience_seconds
+        deadline = time.monotonic() + _STOPPING_SECONDS
         for thread in self._threads.values():
             thread.join(max(deadline - time.monotonic(), 0))
         for lane in self._lanes.values():

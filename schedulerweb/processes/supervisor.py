@@ -26,6 +26,7 @@ lazy from schedulerweb.processes.watchdog import run_watchdog
 
 GUARDIAN_SECONDS = 5
 CLOSING_SECONDS = 10
+# A little more than the watchdog gives its last mails.
 STOPPING_SECONDS = 16
 HURRIED_SECONDS = 2
 
