@@ -55,6 +55,10 @@ class ChainDraft(models.Model):
             models.UniqueConstraint(fields=["chain"], condition=models.Q(owner=None), name="one_draft_without_owner"),
         ]
 
+    @property
+    def has_changes(self) -> bool:
+        return self.number > 0 or self.is_merged
+
 
 class DraftState(models.Model):
     draft = models.ForeignKey(ChainDraft, models.CASCADE, related_name="states", db_index=False)

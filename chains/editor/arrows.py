@@ -8,16 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from chains.editor.bench import Bench, heads_of, steps_named_by
-from chains.editor.rewriting import (
-    action_text,
-    condition_text,
-    has_sql,
-    is_rewritable,
-    part_at,
-    with_parts,
-    with_tests,
-    without_steps,
-)
+from chains.editor.rewriting import part_at, with_parts, with_tests, without_steps
 from chains.graph.diagram import START, WHOLE, end_node, step_id
 from chains.rules import (
     Action,
@@ -37,6 +28,7 @@ from chains.rules import (
 from chains.rules.checking.inspecting import completed_and, narrowed
 from chains.rules.conditions import joined, leaves
 from chains.rules.tokens import RuleError
+from chains.rules.writing import action_text, condition_text, has_sql, is_rewritable
 from schedulerweb.core.definitions.spec import Spec
 from schedulerweb.core.definitions.types import Name
 from schedulerweb.core.errors import Invalid, Problem

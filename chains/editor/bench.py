@@ -6,11 +6,11 @@ from functools import cached_property
 from itertools import count
 from typing import Any
 
-from chains.editor.rewriting import action_text, comments_in, condition_text, is_rewritable
 from chains.graph.diagram import Diagram, end_node, step_id
 from chains.layouts import ChainLayout
 from chains.pages.drawing import diagram_for
 from chains.rules import Action, Condition, End, Rule, rename_in_action, rename_in_condition, steps_in
+from chains.rules.writing import action_text, comments_in, condition_text, is_rewritable
 from chains.spec import ChainSpec, RuleSpec, StepSpec
 from chains.values import with_source_renamed
 from schedulerweb.core.definitions.types import MAX_NAME_LENGTH

@@ -6,7 +6,6 @@ from functools import cached_property
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 
 from chains.checking import check_chain, check_report
 from chains.editor.applying import edited
@@ -26,7 +25,7 @@ from schedulerweb.core.models import Definition
 DRAFTED = (*sorted(VERSIONED), "comments", "layout")
 # Each edit that can be undone stores the whole chain, so a large chain keeps fewer.
 MOST_UNDOS, FEWEST_UNDOS, STEPS_IN_HISTORY = 200, 10, 20_000
-_UNCHANGED = {"number": 0, "is_merged": False}
+MOST_OTHERS = 10
 # What the last edits led to, since the next gesture or an undo begins there and need not validate it again.
 _LATEST: deque[tuple[Content, ChainSpec]] = deque(maxlen=4)
 
@@ -60,6 +59,8 @@ class Draft:
     chosen: str = ""
     # Of that edit, if it has only just been made.
     label: str = ""
+    # The names of others who have unpublished changes to the chain.
+    others: tuple[str, ...] = ()
 
     @property
     def revision(self) -> str:
@@ -91,7 +92,7 @@ class Draft:
 
     @property
     def has_changes(self) -> bool:
-        return bool(self.row and (self.row.number or self.row.is_merged))
+        return bool(self.row and self.row.has_changes)
 
     def report(self) -> dict[str, Any]:
         standing = {"has_changes": self.has_changes, "is_outdated": self.is_outdated}
@@ -99,32 +100,26 @@ class Draft:
         return history | standing | check_report(check_chain(self.spec, Catalog())) | {"chain": self.spec.data()}
 
 
-def _rows(actor: Actor, chain: Definition) -> QuerySet[ChainDraft]:
-    return ChainDraft.objects.filter(chain=chain, owner=actor.user_id).defer("base")
-
-
 def draft_of(actor: Actor, chain: Definition, revision: str = "") -> Draft:
     """With a `revision`, refuses any other."""
     actor.require(CHAIN.role, chain.namespace_id)
     if chain.archived_at:
         raise Conflict(f"{chain} has been dropped.")
-    row = _rows(actor, chain).first()
-    state = row and row.states.filter(number=row.number).first()
-    if row and not state:
+    rows = list(ChainDraft.objects.filter(chain=chain).defer("base"))
+    row = next((each for each in rows if each.owner_id == actor.user_id), None)
+    content = next(iter(row.states.filter(number=row.number).values_list("content", flat=True)), None) if row else None
+    if row and content is None:
         raise DraftMoved
-    draft = Draft(chain, row, _with_content(chain, state.content) if state else chain.spec)
+    rivals = [each for each in rows if each is not row and each.has_changes][:MOST_OTHERS]
+    others = tuple(each.owner.username if each.owner else "the command line" for each in rivals)
+    draft = Draft(chain, row, chain.spec if content is None else _with_content(chain, content), others=others)
     if revision and revision != draft.revision:
         raise DraftMoved
     return draft
 
 
 def has_draft(actor: Actor, chain: Definition) -> bool:
-    return _rows(actor, chain).exclude(**_UNCHANGED).exists()
-
-
-def others_drafting(actor: Actor, chain: Definition) -> list[str]:
-    rows = chain.drafts.exclude(owner=actor.user_id).exclude(**_UNCHANGED)
-    return [name or "the command line" for name in rows.values_list("owner__username", flat=True)[:10]]
+    return any(row.has_changes for row in chain.drafts.filter(owner=actor.user_id).defer("base"))
 
 
 def _advance(row: ChainDraft, **fields: Any) -> None:
@@ -170,7 +165,7 @@ def apply(actor: Actor, draft: Draft, edit: Edit) -> Draft:
         row.states.exclude(number__range=(row.number - kept, row.number - 1)).delete()
         DraftState.objects.create(draft=row, number=row.number, label=label, content=content)
     _LATEST.appendleft((_whole(draft.chain, content), spec))
-    return Draft(draft.chain, row, spec, chosen, label)
+    return Draft(draft.chain, row, spec, chosen, label, draft.others)
 
 
 def _step_through(actor: Actor, draft: Draft, by: int) -> Draft:
@@ -199,7 +194,7 @@ def discard(actor: Actor, draft: Draft) -> Draft:
     _remove(draft)
     if draft.row:
         actor.audit("discard draft", draft.chain)
-    return Draft(draft.chain, None, draft.chain.spec)
+    return Draft(draft.chain, None, draft.chain.spec, others=draft.others)
 
 
 def published_base(draft: Draft) -> ChainSpec:
@@ -218,7 +213,7 @@ def merge_published(actor: Actor, draft: Draft) -> Draft:
     spec = _with_content(draft.chain, merged_content(draft)[0])
     with transaction.atomic():
         _remove(draft)
-        return Draft(draft.chain, _begin(actor, draft.chain, content_of(spec)), spec)
+        return Draft(draft.chain, _begin(actor, draft.chain, content_of(spec)), spec, others=draft.others)
 
 
 @transaction.atomic

@@ -1,6 +1,7 @@
 """How large text and boxes are. The graph's text is monospaced, so the server knows its width."""
 
 import re
+from functools import lru_cache
 from unicodedata import east_asian_width
 
 from chains.graph.diagram import Node
@@ -40,10 +41,16 @@ def label_size(text: str) -> tuple[int, int]:
 def node_size(node: Node) -> tuple[int, int]:
     if node.kind in ("junction", "gather"):
         return label_size(node.label)[0] + 14, 22
-    lines = lines_of(node.label)
+    return _named_size(node.label, node.is_step, node.caption, tuple([note.label for note in node.notes]))
+
+
+# One edit asks for every box's size several times.
+@lru_cache(maxsize=8192)
+def _named_size(label: str, is_step: bool, caption: str, note_labels: tuple[str, ...]) -> tuple[int, int]:
+    lines = lines_of(label)
     name = max(map(columns, lines)) * NAME_CHARACTER
-    if not node.is_step:
+    if not is_step:
         return round(name + ICON_ROOM + PADDING + 4), 14 + NAME_LINE * len(lines)
-    notes = [label_size(shortened(note.label))[0] + 2 * PADDING for note in node.notes]
-    width = max(NARROWEST_STEP, ICON_ROOM + max(name, label_size(shortened(node.caption))[0]) + PADDING, *notes)
+    notes = [label_size(shortened(note))[0] + 2 * PADDING for note in note_labels]
+    width = max(NARROWEST_STEP, ICON_ROOM + max(name, label_size(shortened(caption))[0]) + PADDING, *notes)
     return round(width), 12 + NAME_LINE * len(lines) + SMALL_LINE * (1 + len(notes))

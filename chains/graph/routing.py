@@ -15,7 +15,7 @@ MOST_DETOURS = 3
 _STRIDE, _MOST_POINTS = 20, 200
 # A straight piece of more points is looked at as a whole.
 _LONG = 30
-_ARROWS_REMEMBERED = 4096
+ARROWS_REMEMBERED = 4096
 _LABEL_PLACES = (0.5, 0.62, 0.38, 0.72, 0.28)
 
 
@@ -48,12 +48,12 @@ def write_route(route: Route, tail: Box) -> str:
     """From its tail's corner, so that boxes which move together keep it."""
 
     def written(*points: Point) -> str:
-        return " ".join(write_point(x - round(tail.x), y - round(tail.y)) for x, y in points)
+        return " ".join(write_point(round(x) - round(tail.x), round(y) - round(tail.y)) for x, y in points)
 
     return f"{written(*route.curve)} > {written(route.tip)}" + (f" @ {written(route.label)}" if route.label else "")
 
 
-@lru_cache(maxsize=_ARROWS_REMEMBERED)
+@lru_cache(maxsize=ARROWS_REMEMBERED)
 def read_route(text: str, tail: Box, head: Box) -> Route | None:
     """None unless it still joins these boxes."""
     if not text:

@@ -14,7 +14,7 @@ from chains.graph.geometry import Box, Route
 from chains.graph.marks import NO_MARKS, Mark, Marks, look_of, state_in_words
 from chains.graph.measures import ICON_ROOM, NAME_LINE, PADDING, SMALL_LINE, lines_of, shortened
 from chains.graph.placing import place
-from chains.graph.routing import failure_port
+from chains.graph.routing import ARROWS_REMEMBERED, failure_port
 from schedulerweb.core.templatetags.ui import icon
 
 KIND_ICONS = {
@@ -40,6 +40,27 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 @lru_cache(maxsize=8192)
 def _text(text: str) -> str:
     return escape(_NOT_IN_XML.sub("\ufffd", text)).replace("\n", "&#10;")
+
+
+def _place(x: float, y: float) -> str:
+    """In whole pixels, as a layout is stored. So what only moves, or is stored, is not drawn anew in the editor."""
+    return f' transform="translate({round(x)} {round(y)})"'
+
+
+@lru_cache(maxsize=ARROWS_REMEMBERED)
+def _line(route: Route, label: str, is_editable: bool) -> tuple[str, str]:
+    """An arrow's place, and what is drawn from there."""
+    left, top = map(round, route.curve[0])
+    points = (*route.curve[1:], route.tip, route.label or route.tip)
+    *curve, (tip_x, tip_y), (label_x, label_y) = [(round(x) - left, round(y) - top) for x, y in points]
+    x, y = curve[-1]
+    angle = math.atan2(tip_y - y, tip_x - x)
+    aside_x, aside_y = -4 * math.sin(angle), 4 * math.cos(angle)
+    head = f"{tip_x},{tip_y} {x + aside_x:.1f},{y + aside_y:.1f} {x - aside_x:.1f},{y - aside_y:.1f}"
+    words = f'<text x="{label_x}" y="{label_y + 3}">{_text(label)}</text>' if route.label else ""
+    path = f'd="M0,0C{" ".join(f"{x},{y}" for x, y in curve)}"'
+    reach = f'<path class="reach" {path}/>' * is_editable
+    return _place(left, top), f'{reach}<path {path}/><polygon points="{head}"/>{words}'
 
 
 def draw(diagram: Diagram, title: str, marks: Marks = NO_MARKS, *, across: bool | None = None) -> SafeString:
@@ -94,30 +115,19 @@ class _Drawing:
         self._icons[name] = None
         return f'<use href="#graph-{name}" x="{x:g}" y="{y:g}"/>'
 
-    def _opening(self, arrow: Arrow, kind: str) -> str:
+    def _opening(self, arrow: Arrow, kind: str, place: str = "") -> str:
         classes = [kind, arrow.outcome, *["flagged"] * (arrow.rule in self._marks.flagged_rules)]
         if self._marks.is_taken:
             classes.append("taken" if self._marks.is_taken(arrow) else "untaken")
         return (
             f'<g class="{" ".join(classes)}" data-rule="{_text(arrow.rule)}" data-tail="{_text(arrow.tail)}" '
-            f'data-head="{_text(arrow.head)}" data-place="{arrow.place}">'
+            f'data-head="{_text(arrow.head)}" data-place="{arrow.place}"{place}>'
             f"<title>{self._titles.get(arrow.rule, 'Several rules')}</title>"
         )
 
     def _arrow(self, arrow: Arrow, route: Route) -> str:
-        first, *rest = (f"{x:g},{y:g}" for x, y in route.curve)
-        (x, y), (tip_x, tip_y) = route.curve[-1], route.tip
-        angle = math.atan2(tip_y - y, tip_x - x)
-        aside_x, aside_y = -4 * math.sin(angle), 4 * math.cos(angle)
-        head = f"{tip_x:g},{tip_y:g} {x + aside_x:.1f},{y + aside_y:.1f} {x - aside_x:.1f},{y - aside_y:.1f}"
-        label = (
-            f'<text x="{route.label[0]:g}" y="{route.label[1] + 3:g}">{_text(arrow.label)}</text>'
-            if route.label
-            else ""
-        )
-        line = f'd="M{first}C{" ".join(rest)}"'
-        reach = f'<path class="reach" {line}/>' * self._is_editable
-        return f'{self._opening(arrow, "arrow")}{reach}<path {line}/><polygon points="{head}"/>{label}</g>'
+        place, line = _line(route, arrow.label, self._is_editable)
+        return f"{self._opening(arrow, 'arrow', place)}{line}</g>"
 
     def _node(self, node: Node, box: Box) -> str:
         mark = self._marks.steps.get(node.label, Mark()) if node.is_step else Mark()
@@ -135,7 +145,7 @@ class _Drawing:
         tag, link = ("a", f' href="{_text(mark.url)}"') if mark.url else ("g", "")
         return (
             f'<{tag}{link} class="{" ".join(classes)}" data-node="{_text(node.id)}" '
-            f'data-size="{box.width} {box.height}" transform="translate({box.x:g} {box.y:g})">{inside}</{tag}>'
+            f'data-size="{box.width} {box.height}"{_place(box.x, box.y)}>{inside}</{tag}>'
         )
 
     def _handles(self, node: Node, box: Box) -> str:

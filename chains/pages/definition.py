@@ -68,13 +68,13 @@ def index(request: Request) -> HttpResponse:
     return render(request, "chain/list.html", context)
 
 
-def step_rows(actor: Actor, spec: ChainSpec) -> list[StepRow]:
+def step_rows(actor: Actor, spec: ChainSpec, catalog: Catalog) -> list[StepRow]:
     keys = {
         step.name: ("program" if step.program else "chain", *split_name(name, spec.namespace))
         for step in spec.steps
         if (name := step.program or nested_chain(step))
     }
-    (catalog := Catalog()).preload(keys.values())
+    catalog.preload(keys.values())
     targets = {name: catalog.stored(key) for name, key in keys.items() if actor.may(Role.VIEWER, key[1])}
     return [StepRow(step, KIND_ICONS[step_look(step).kind], targets.get(step.name)) for step in spec.steps]
 
@@ -85,8 +85,8 @@ def links_of(rows: list[StepRow]) -> dict[str, Mark]:
 
 def detail(request: Request, pk: int) -> HttpResponse:
     definition = definition_or_404(request, CHAIN, pk)
-    spec, rows = definition.spec, step_rows(request.actor, definition.spec)
-    report = check_chain(spec, Catalog())
+    spec, catalog = definition.spec, Catalog()
+    rows, report = step_rows(request.actor, spec, catalog), check_chain(spec, catalog)
     marks = replace(marks_of_findings(report), steps=links_of(rows))
     numbered = [(number, each, TONES[each.severity]) for number, each in enumerate(report.findings)]
     context = {

@@ -11,6 +11,7 @@ from chains.kind import CHAIN
 from chains.pages.definition import links_of, step_rows
 from chains.pages.drawing import diagram_for
 from chains.versions import difference, restore, version_or_404
+from schedulerweb.core.definitions.catalog import Catalog
 from schedulerweb.core.pages.definitions import PAGE_SIZE, definition_or_404, detail_context
 from schedulerweb.core.pages.request import Request, number_in
 
@@ -28,7 +29,7 @@ def version(request: Request, pk: int, number: int) -> HttpResponse:
         restore(request.actor, definition, number, number_in(request, "revision"))
         messages.success(request, f"Version {number} is restored, as a new version.")
         return redirect(definition)
-    rows = step_rows(request.actor, shown.spec)
+    rows = step_rows(request.actor, shown.spec, Catalog())
     context = {
         "version": shown,
         "graph": draw(diagram_for(shown.spec, shown), f"Version {number} of {definition}", Marks(links_of(rows))),

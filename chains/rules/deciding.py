@@ -65,6 +65,8 @@ def decide(
         if rules.sql and changed is not None:
             triggers = [each for each in triggers if not _is_spent(each, changed, current)]
         held = {rule.name: rule for rule, side, _ in triggers if side.holds(current, now)}
+        if not held:
+            break
         decision.held.update(held)
         endings = [
             Ending(rule.action.code_in(current), name) for name, rule in held.items() if isinstance(rule.action, End)

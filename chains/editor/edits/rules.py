@@ -11,11 +11,12 @@ from chains.editor import arrows
 from chains.editor.arrows import JOINS, ArrowOf, Join, Place
 from chains.editor.bench import Bench, heads_of
 from chains.editor.edits.base import BaseEdit, Outcome, label_of
-from chains.editor.rewriting import action_text, condition_text, part_at, with_parts
+from chains.editor.rewriting import part_at, with_parts
 from chains.graph.diagram import WHOLE, end_node
 from chains.rules import And, Code, Condition, End, Is, Or, Start, steps_in
 from chains.rules.conditions import joined, leaves
 from chains.rules.tokens import MAX_CODE
+from chains.rules.writing import action_text, condition_text
 from chains.spec import ChainSpec, RuleSpec
 from schedulerweb.core.definitions.types import Name
 from schedulerweb.core.durations import parse_duration

@@ -9,10 +9,10 @@ from chains.editor import arrows
 from chains.editor.arrows import ArrowOf
 from chains.editor.bench import Bench, free_name, heads_of, rule_with_names, step_with_names
 from chains.editor.edits.base import BaseEdit, Outcome, Spot, label_of
-from chains.editor.rewriting import action_text
 from chains.graph.diagram import START, WHOLE, step_id
 from chains.graph.placing import position, room_for_copies
 from chains.rules import End, steps_in
+from chains.rules.writing import action_text
 from chains.spec import StepSpec
 from schedulerweb.core.definitions.types import Name
 from schedulerweb.core.errors import Invalid

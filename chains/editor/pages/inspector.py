@@ -8,12 +8,14 @@ from django.http import QueryDict
 
 from chains.editor.bench import heads_of
 from chains.editor.pages.forms import settings_form, step_form
-from chains.editor.rewriting import is_rewritable, part_at
+from chains.editor.rewriting import part_at
 from chains.graph.diagram import START, Arrow, Diagram, Node
 from chains.pages.definition import step_rows
 from chains.rules import And, Code, Constant, Is, Or, Rule, Start, steps_in
+from chains.rules.writing import is_rewritable
 from chains.spec import ChainSpec
 from schedulerweb.core.access import Actor
+from schedulerweb.core.definitions.catalog import Catalog
 from schedulerweb.core.definitions.yaml_text import write_yaml
 from schedulerweb.core.durations import write_duration
 
@@ -44,14 +46,16 @@ def selection_in(diagram: Diagram, view: QueryDict) -> Selection:
     return Selection(rule=rule if rule in diagram.rules.named else "")
 
 
-def inspector_context(actor: Actor, spec: ChainSpec, diagram: Diagram, selection: Selection) -> dict[str, Any]:
+def inspector_context(
+    actor: Actor, spec: ChainSpec, diagram: Diagram, selection: Selection, catalog: Catalog
+) -> dict[str, Any]:
     context: dict[str, Any] = {"node": selection.node}
     if rule := diagram.rules.named.get(selection.rule):
         context["rule"] = next(each for each in spec.rules if each.name == rule.name)
         context |= _about_arrow(diagram, rule, selection.arrow) if selection.arrow else {}
         context |= _about_junction(rule, selection.node) if selection.node else {}
     elif selection.node:
-        context |= _about_node(actor, spec, diagram, selection.node)
+        context |= _about_node(actor, spec, diagram, selection.node, catalog)
     else:
         context["settings"] = settings_form(actor, spec)
     return context
@@ -79,7 +83,7 @@ def _about_junction(rule: Rule, node: Node) -> dict[str, Any]:
     return {"join": "all" if isinstance(part, And) else "any", "place": place}
 
 
-def _about_node(actor: Actor, spec: ChainSpec, diagram: Diagram, node: Node) -> dict[str, Any]:
+def _about_node(actor: Actor, spec: ChainSpec, diagram: Diagram, node: Node, catalog: Catalog) -> dict[str, Any]:
     def follows(rule: Rule) -> bool:
         if node.id == START:
             return rule.condition == Constant(True)
@@ -92,7 +96,7 @@ def _about_node(actor: Actor, spec: ChainSpec, diagram: Diagram, node: Node) -> 
         "code": code if node.id.startswith("end:") and (code := node.id.removeprefix("end:")).isdecimal() else "",
     }
     if step := next((step for step in spec.steps if node.is_step and step.name == node.label), None):
-        (row,) = step_rows(actor, spec.model_copy(update={"steps": [step]}))
+        (row,) = step_rows(actor, spec.model_copy(update={"steps": [step]}), catalog)
         target = row.target and row.target.spec
         context |= {
             "step": row,

@@ -9,7 +9,7 @@ from django.template.loader import render_to_string
 
 from chains.checking import check_chain
 from chains.editor.applying import diagram_to_edit
-from chains.editor.drafts import Draft, others_drafting
+from chains.editor.drafts import Draft
 from chains.editor.pages.findings import findings_context
 from chains.editor.pages.inspector import Selection, inspector_context, selection_in
 from chains.graph.diagram import Diagram, Node
@@ -45,8 +45,9 @@ def parts_of(request: Request, draft: Draft, *, only_panel: bool = False) -> dic
     view.update(selection.parameters())
     parts: dict[str, Any] = {"revision": draft.revision, "undo": draft.undo, "redo": draft.redo}
     context = {"spec": spec, "definition": draft.chain, "tab": tab, "tabs": TABS, "draft": draft}
+    catalog = Catalog()
     if tab == "simulate" or not only_panel:
-        report = check_chain(spec, Catalog(), BUDGET_OF_A_GESTURE)
+        report = check_chain(spec, catalog, BUDGET_OF_A_GESTURE)
         if tab == "simulate":
             view = _with_example(view, spec, report)
             context |= (played := simulation_context(spec, view))
@@ -56,9 +57,10 @@ def parts_of(request: Request, draft: Draft, *, only_panel: bool = False) -> dic
             parts["graph"] = draw_for_editing(diagram, title, marks_of_findings(report))
         parts["isLaidOut"] = not diagram.layout.positions
         parts["findings"] = _render("findings", findings_context(spec, diagram.rules, report) | {"spec": spec})
-        parts["standing"] = _render("standing", {"draft": draft, "others": others_drafting(request.actor, draft.chain)})
+        parts["standing"] = _render("standing", {"draft": draft})
     if tab in ("details", "table"):
-        context |= inspector_context(request.actor, spec, diagram, selection) | {"several": view.get("several")}
+        context |= inspector_context(request.actor, spec, diagram, selection, catalog)
+        context["several"] = view.get("several")
     if tab == "table":
         context |= _table(spec, diagram, selection, view)
     elif tab == "yaml":

@@ -21,9 +21,9 @@ RACE = "order_dependent"
 NEVER_STARTS = "never_starts"
 NEVER_FIRES = "never_fires"
 
-MAX_EXAMPLES = 10
+MAX_EXAMPLES, FEW_EXAMPLES = 10, 3
 # Each example is a solution and a replay of the whole chain, and the editor checks after every gesture.
-LARGE_CHAIN, MAX_EXAMPLES_IF_LARGE = 200, 3
+LARGE_CHAIN = 200
 MOMENTS, STEPS_RETRIED = 24, 1200
 # What a run comes to, besides the number that an END rule gives.
 STALLS, STEPS_CODE = -1, -2
@@ -86,13 +86,13 @@ class Evidence:
     open: set[str] = field(default_factory=set)
     _retries: int = 0
 
-    @property
-    def most_examples(self) -> int:
-        return MAX_EXAMPLES if len(self.rules.steps) <= LARGE_CHAIN else MAX_EXAMPLES_IF_LARGE
+    def most_examples(self, code: str) -> int:
+        """Most chains stall if any one step is stopped, and ten notes of that say no more than three."""
+        return FEW_EXAMPLES if code == STALL_IF_STOPPED or len(self.rules.steps) > LARGE_CHAIN else MAX_EXAMPLES
 
     def is_full(self, code: str) -> bool:
         """One more than is shown, to know whether there are more."""
-        return len(self.examples[code]) > self.most_examples
+        return len(self.examples[code]) > self.most_examples(code)
 
     def add_stall(self, code: str, outcomes: Outcomes, order: Sequence[str]) -> bool:
         faults = frozenset(faults_in(outcomes).items())

@@ -18,12 +18,13 @@ from chains.rules.checking.evidence import (
 )
 from chains.rules.checking.findings import Finding, Severity, Suggestion
 from chains.rules.checking.inspecting import completed_and, failed_and
-from chains.rules.conditions import Code, Is, leaves, steps_in
+from chains.rules.conditions import Code, Is, Or, leaves, steps_in
 from chains.rules.explaining import listed, waiting_rules
 from chains.rules.parsing import written
 from chains.rules.ruleset import Rule, RuleSet
 from chains.rules.simulating import Simulation, simulate
 from chains.rules.states import COMPLETED, State, StepState
+from chains.rules.writing import condition_text, is_rewritable
 
 _QUESTIONS = {
     STALL: "the chain can stall",
@@ -41,11 +42,11 @@ def findings_from(evidence: Evidence) -> Iterator[Finding]:
     for code in (STALL, HIDDEN_FAILURE) if examples[STALL] else (HIDDEN_FAILURE, STALL_IF_STOPPED):
         found = [
             _hidden_failure(str(key), run) if code == HIDDEN_FAILURE else _stall(code, run)
-            for key, run in islice(examples[code].items(), evidence.most_examples)
+            for key, run in islice(examples[code].items(), evidence.most_examples(code))
         ]
         yield from sorted(found, key=lambda finding: (len(finding.steps), [places[step] for step in finding.steps]))
         if evidence.is_full(code):
-            message = f"{evidence.most_examples} findings of the kind {code} are shown, and there are more."
+            message = f"{len(found)} findings of the kind {code} are shown, and there are more."
             yield Finding("more", "note", message)
     if evidence.race:
         yield _race(evidence.race)
@@ -191,13 +192,21 @@ def _never(evidence: Evidence) -> Iterator[Finding]:
         yield Finding(NEVER_FIRES, "warning", message, steps, (rule.name,), example, suggestion=suggestion)
 
 
-def _way_to_start(evidence: Evidence, step: str) -> Suggestion:
+def _way_to_start(evidence: Evidence, step: str) -> Suggestion | None:
     """Where the same condition also ends the chain, the END should wait for the step."""
     conditions = [rule.condition for rule in evidence.rules.starters[step] if rule.name not in evidence.never_fire]
-    for rule in evidence.rules.rules if conditions else ():
-        if isinstance(rule.action, End) and rule.condition in conditions:
-            return Suggestion(f"{written(step)} COMPLETED", rule.action_text, rule.name)
-    return Suggestion("TRUE", f"START {written(step)}")
+    if not conditions:
+        return Suggestion("TRUE", f"START {written(step)}")
+    done = Is(step, "COMPLETED")
+    for rule in [rule for rule in evidence.rules.rules if isinstance(rule.action, End)]:
+        if rule.condition in conditions:
+            return Suggestion(condition_text(done), rule.action_text, rule.name)
+        if isinstance(either := rule.condition, Or) and is_rewritable(rule):
+            sides = tuple(dict.fromkeys(done if side in conditions else side for side in either.parts))
+            if done in sides and sides != either.parts:
+                return Suggestion(condition_text(Or(sides)), rule.action_text, rule.name)
+    # Starting it at once would run a failure's handler every night.
+    return None
 
 
 def _way_to_fire(rule: Rule) -> Suggestion:

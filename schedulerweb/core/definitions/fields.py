@@ -4,6 +4,7 @@ import types
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from enum import Enum, auto
+from functools import cache
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import SecretStr
@@ -121,5 +122,10 @@ def _shape(info: FieldInfo, annotation: Any) -> Shape:
 
 
 def fields_of(spec: type[Spec]) -> dict[str, SpecField]:
+    return dict(_fields_of(spec))
+
+
+@cache
+def _fields_of(spec: type[Spec]) -> dict[str, SpecField]:
     bare = {name: (info, _bare(info.annotation)) for name, info in spec.model_fields.items()}
     return {name: SpecField(name, info, _shape(info, kind), kind) for name, (info, kind) in bare.items()}

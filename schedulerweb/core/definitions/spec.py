@@ -40,7 +40,7 @@ def _is_unstorable(value: Any) -> bool:
     if isinstance(value, str):
         return _UNSTORABLE.search(value) is not None
     if isinstance(value, (dict, list, tuple)):
-        return any(map(_is_unstorable, value.items() if isinstance(value, dict) else value))
+        return any(map(_is_unstorable, [*value, *value.values()] if isinstance(value, dict) else value))
     return False
 
 

@@ -80,6 +80,7 @@ export function showMoved(corners) {
     const { tail, head } = arrow.dataset;
     if (!(corners.has(tail) || corners.has(head)) || !arrow.matches(".arrow")) continue;
     arrow.classList.add("loose");
+    arrow.removeAttribute("transform");
     arrow.querySelector("path:not(.reach)").setAttribute("d", curve(side(boxOf(tail), 1), side(boxOf(head), 0)));
   }
 }

@@ -60,8 +60,8 @@ async function ask(options, asked = viewNumber) {
 function put(parts, isCurrent) {
   const isEdited = root.dataset.revision !== parts.revision;
   const shown = new URLSearchParams(parts.view);
-  const names = ["findings", "standing"].filter((name) => parts[name] && parts[name] !== markups[name]);
-  const regions = [...names, ...(isCurrent ? ["panel"] : [])].map((name) => ({
+  const names = ["findings", "standing", ...(isCurrent ? ["panel"] : [])].filter((name) => parts[name] && parts[name] !== markups[name]);
+  const regions = names.map((name) => ({
     region: document.getElementById(name),
     markup: (markups[name] = parts[name]),
     keepsScroll: name !== "panel" || parts.view === root.dataset.view,
@@ -134,6 +134,8 @@ export function send(edit, { form, revision: seen, showProblems } = {}) {
   const made = inTurn(async () => {
     const revision = seen ?? root.dataset.revision;
     const headers = { "Content-Type": "application/json", "X-CSRFToken": root.dataset.token };
+    // A form that was sent shows what was saved, even if that is what it showed before it was typed into.
+    if (showProblems) delete markups.panel;
     let answer;
     try {
       answer = await ask({ method: "POST", headers, body: JSON.stringify({ revision, edit, form }) }, asked);

@@ -8,13 +8,13 @@ import pytest
 from chains.editor.applying import diagram_to_edit, edited
 from chains.editor.arrows import AllOrAny
 from chains.editor.edits import read_edit
-from chains.editor.rewriting import action_text, condition_text
 from chains.graph.export import as_dot, as_png
 from chains.graph.geometry import Floor
 from chains.graph.placing import place
 from chains.graph.routing import boxes_under
 from chains.pages.drawing import diagram_for
 from chains.rules import parse_action, parse_condition
+from chains.rules.writing import action_text, condition_text
 from chains.spec import ChainSpec
 from schedulerweb.core.errors import Invalid
 from tests.chains.graph.samples import batch

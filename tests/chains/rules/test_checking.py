@@ -54,6 +54,18 @@ def test_following_the_suggestions_clears_the_findings(rules):
     pytest.fail(f"Still found: {findings}")
 
 
+def test_a_handler_that_the_end_cuts_off_is_never_suggested_to_start_at_once():
+    def suggested(ending):
+        lines = ["TRUE -> START a", "a SUCCEEDED -> START b", "b SUCCEEDED -> END", "a FAILED -> START mail"]
+        findings = verify(chain(*lines, f"{ending} -> END 1"), NOON).findings
+        (finding,) = [each for each in findings if each.code == "never_starts"]
+        return finding.suggestion and (finding.suggestion.condition, finding.suggestion.action.strip())
+
+    assert suggested("a FAILED OR b FAILED") == ("MAIL COMPLETED OR B FAILED", "END 1")
+    assert suggested("a FAILED /* or lost */ OR b FAILED") is None
+    assert suggested("a COMPLETED AND a NOT SUCCEEDED") is None
+
+
 def test_only_a_chain_that_cannot_run_has_errors():
     assert found(chain("TRUE -> START a, b", "a COMPLETED -> END", steps="A"), "error") == [("unknown_step", "B")]
     assert found(chain("a FAILED -> START a"), "error") == [("no_start",)]
