@@ -7,8 +7,8 @@ from operator import itemgetter
 from typing import Any
 
 from django.contrib.auth.decorators import login_not_required
-from django.db.models import Count, Min, OuterRef, QuerySet, Subquery, TextField, Value
-from django.db.models.functions import Concat
+from django.db.models import Case, Count, Min, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
+from django.db.models.functions import Cast, Concat
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.http import require_safe
 
@@ -52,15 +52,14 @@ def _labelled(names: tuple[str, ...], key: tuple[str, ...]) -> str:
     return f"{{{','.join(pairs)}}}" if names else ""
 
 
-def _family(name: str, meaning: str, samples: Iterable[tuple[str, float | None]]) -> str:
+def _family(name: str, meaning: str, samples: Iterable[str]) -> str:
     """Written here, since prometheus_client takes most of a second over the series of 10,000 jobs."""
     name, kind = f"schedulerweb_{name}", "counter" if name.endswith("_total") else "gauge"
-    lines = [f"{name}{labels} {value}\n" for labels, value in samples if value is not None]
-    return f"# HELP {name} {meaning}\n# TYPE {name} {kind}\n{''.join(lines)}"
+    return f"\n{name}".join([f"# HELP {name} {meaning}\n# TYPE {name} {kind}", *samples]) + "\n"
 
 
 def _metric(name: str, meaning: str, labels: tuple[str, ...], values: Mapping[tuple[Any, ...], float]) -> str:
-    return _family(name, meaning, ((_labelled(labels, key), value) for key, value in values.items()))
+    return _family(name, meaning, (f"{_labelled(labels, key)} {value}" for key, value in values.items()))
 
 
 @dataclass
@@ -109,21 +108,22 @@ class _Collector:
 
 
 def _job_columns() -> list[Any]:
+    """Times are text already: Django would convert each number, and Python is slow to write floats."""
     good = went_well(Run.objects.own()).filter(job=OuterRef("pk")).order_by("-pk")
-    # As one text, so that one look into each job's history gives both.
+    # Together, so that one look into each job's history gives both.
     times = Concat(Epoch("started_at"), Value(" "), Epoch("ended_at"), output_field=TextField())
-    fields = ["definition__name", "enabled", "troubled", "run_count", "failure_count"]
-    return [*fields, Epoch("next_run_at"), Subquery(good.values(times=times)[:1])]
+    flags = [Case(When(Q((name, True)), then=Value("1")), default=Value("0")) for name in ("enabled", "troubled")]
+    due = Cast(Epoch("next_run_at"), TextField())
+    return ["definition__name", *flags, "run_count", "failure_count", due, Subquery(good.values(times=times)[:1])]
 
 
 def _of_each_job(rows: list[tuple[Any, ...]]) -> Iterator[str]:
     labels, values = [], []
     for namespace, _, name, enabled, troubled, runs, failures, due, last_good in rows:
-        ended = took = None
-        if last_good:
-            started, ended = map(float, last_good.split())
-            took = round(ended - started, 3)
-        labels.append(f'{{job_name="{name}",namespace="{namespace}"}}')  # A name holds nothing that needs escaping.
-        values.append((int(enabled), int(troubled), runs, failures, due, ended, took))
+        started, _, ended = (last_good or "").partition(" ")
+        took = ended and f"{float(ended) - float(started):.3f}"
+        labels.append(f'{{job_name="{name}",namespace="{namespace}"}} ')  # A name holds nothing that needs escaping.
+        values.append((enabled, troubled, str(runs), str(failures), due, ended, took))
     for column, (name, meaning) in enumerate(_OF_JOBS.items()):
-        yield _family(name, meaning, zip(labels, map(itemgetter(column), values), strict=True))
+        texts = map(itemgetter(column), values)
+        yield _family(name, meaning, [label + text for label, text in zip(labels, texts, strict=True) if text])
