@@ -391,3 +391,18 @@ def test_chains_and_events_come_from_the_palette_and_the_text_tabs_follow(site, 
     expect(page.locator("#text")).to_contain_text("FIRST SUCCEEDED")
     expect(page.locator("#text")).to_contain_text("DEFINE_CHAIN_RULE")
     check_page(page, "editor-plsql")
+
+
+def test_the_end_stays_in_view_as_it_makes_way_for_steps(site, editor):
+    site.api("POST", "/chains", {"name": "GROWING", "enabled": False})
+    editor.open(site, "GROWING")
+    for program, spot in [("LOAD", (0.85, 0.2)), ("REPORT", (0.8, 0.7))]:
+        editor.bring(program, editor.spot(*spot))
+        assert editor.spot(0, 0)[0] < editor.middle("END")[0] < editor.spot(1, 0)[0]
+
+
+def test_a_form_that_changes_nothing_shows_what_is_saved(site, editor):
+    define(site, editor, "SAME", ["A"], "TRUE -> START a", "a COMPLETED -> END")
+    editor.click(editor.middle("A"))
+    editor.keys("F2", "a", "Enter")
+    expect(editor.page.locator("#step-form [name=name]")).to_have_value("A")

@@ -118,8 +118,16 @@ export function fit() {
   pan(0, -MARGIN / 2);
 }
 
-/** After Graphviz has moved everything. */
+/** After the server has moved things. */
 export const keepInView = () => wholeScale() >= READABLE && fit();
+
+/** Undefined once an arrow leads to END. Until then it moves ahead of the steps that are dropped. */
+export function showsSpareEnd() {
+  if (!nodes.get("end:0")?.matches(".spare")) return undefined;
+  const { x, y, width, height } = boxOf("end:0");
+  const within = (at, length, room) => at >= 0 && (at + length) * view.scale <= room;
+  return within(x - view.x, width, canvas.clientWidth) && within(y - view.y, height, canvas.clientHeight);
+}
 
 /** The whole graph if that can be read, and otherwise its beginning. */
 export function fitReadably() {

@@ -1,6 +1,6 @@
 // Talks to the server, one request after another, and puts in what comes back. The canvas shows only what is saved.
 
-import { draw, keepInView, reveal } from "./canvas.js";
+import { draw, keepInView, reveal, showsSpareEnd } from "./canvas.js";
 import { paint, readFrom, selection, writeTo } from "./selection.js";
 import { keepingPlaces } from "./typing.js";
 
@@ -59,6 +59,7 @@ async function ask(options, asked = viewNumber) {
 
 function put(parts, isCurrent) {
   const isEdited = root.dataset.revision !== parts.revision;
+  const showedEnd = showsSpareEnd();
   const shown = new URLSearchParams(parts.view);
   const names = ["findings", "standing", ...(isCurrent ? ["panel"] : [])].filter((name) => parts[name] && parts[name] !== markups[name]);
   const regions = names.map((name) => ({
@@ -75,7 +76,7 @@ function put(parts, isCurrent) {
     if (parts.graph) draw(parts.graph);
   });
   if (parts.graph) {
-    if (parts.isLaidOut && isEdited) keepInView();
+    if (isEdited && (parts.isLaidOut || (showedEnd && showsSpareEnd() === false))) keepInView();
     isDrawnForEditing = shown.get("tab") !== "simulate";
   }
   if (isCurrent) {
