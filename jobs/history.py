@@ -52,7 +52,8 @@ def latest_of_each(runs: QuerySet[Run], job_ids: Collection[int], count: int) ->
 def recent_runs(jobs: Sequence[Job]) -> dict[int, list[Run]]:
     """Each job's latest few runs, oldest first."""
     recent: dict[int, list[Run]] = {job.pk: [] for job in jobs}
-    shown = ("job", "status", "chain_state", "with_errors", "end_reason", "due_at", "started_at", "ended_at")
+    of_verdict = ("status", "chain_state", "held_by", "with_errors", "end_reason")
+    shown = ("job", *of_verdict, "due_at", "started_at", "ended_at")
     for run in sorted(latest_of_each(Run.objects.own(), recent, STRIP_LENGTH).only(*shown), key=lambda run: run.pk):
         recent[run.job_id].append(run)
     return recent

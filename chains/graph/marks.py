@@ -46,6 +46,7 @@ _LOOKS = {
     "SCHEDULED": ("calm", "clock"),
     "RUNNING": ("busy", "loader-circle"),
     "RETRY SCHEDULED": ("warn", "rotate-cw"),
+    "BLOCKED": ("warn", "hand"),
     "PAUSED": ("warn", "circle-pause"),
     "STALLED": ("bad", "octagon-pause"),
     "SUCCEEDED": ("good", "circle-check"),

@@ -19,5 +19,5 @@ def standing_of(step: Run | None) -> str:
     if state == State.SUCCEEDED:
         return "SKIPPED" if step.chain_state == ChainState.SKIPPED else step.verdict
     if state == State.RUNNING and step.status != Status.RUNNING:
-        return "WAITING"
+        return "BLOCKED" if step.held_by else "WAITING"
     return "LOST" if state == State.STOPPED and step.end_reason == EndReason.LOST else state.value

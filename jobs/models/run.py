@@ -229,6 +229,8 @@ class Run(Effort):
 
     @property
     def verdict(self) -> str:
+        if self.status == Status.WAITING and self.held_by:
+            return "BLOCKED"
         return "CHAIN_STALLED" if self.status == Status.RUNNING and self.is_stalled else super().verdict
 
 

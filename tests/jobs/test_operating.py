@@ -88,6 +88,7 @@ def test_a_held_run_waits_until_released_and_later_ones_wait_behind_it(job, cloc
     orders.give_order(admin, job.definition, None, "File is late", hold=True)
     pass_hours(clock, 10, 11)
     assert (history(job), fresh(job).state) == (["10:00 WAITING", "11:00 QUEUED"], "BLOCKED")
+    assert [run.verdict for run in job.runs.order_by("pk")] == ["BLOCKED", "QUEUED"]
     orders.release(admin, job.definition)
     run_due()
     assert history(job) == ["10:00 SUCCEEDED", "11:00 SUCCEEDED"]
