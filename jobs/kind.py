@@ -56,7 +56,7 @@ class JobKind(Kind[JobSpec]):
     api = "jobs.api"
     pages = "jobs.pages.jobs"
     columns = ("state", "schedule", "next_run_date", "owner")
-    states = tuple(state for state in STATES if state != "dropped")
+    states = tuple(STATES)
     form_defaults = {"enabled": True}
     set_by_links = ("namespace", "action", "action-CHAIN-chain")
     sections = (
@@ -132,7 +132,9 @@ class JobKind(Kind[JobSpec]):
     def reports(self, definitions: Sequence[Definition]) -> list[dict[str, Any]]:
         jobs = Job.objects.with_state().defer("timing", "snapshot").in_bulk([each.pk for each in definitions])
         return [
-            report | _state_report(jobs[definition.pk], report)
+            report
+            | _state_report(jobs[definition.pk], report)
+            | ({"state": "DROPPED"} if definition.archived_at else {})
             for report, definition in zip(super().reports(definitions), definitions, strict=True)
         ]
 

@@ -38,14 +38,19 @@ def _add_reading(commands: typer.Typer, kind: Kind[Any]) -> None:
         namespace: Annotated[str, typer.Option(help="Only those in this namespace.")] = "",
         name: Annotated[str, typer.Option(help="Only those with this in their names.")] = "",
         state: Annotated[str, typer.Option(help=", ".join(kind.states), hidden=not kind.states)] = "",
+        owner: Annotated[
+            str, typer.Option(help="Only those with this in their owners.", hidden=not kind.has_owner)
+        ] = "",
         as_json: AsJson = False,
     ) -> None:
-        reports = kind.reports(list(listed(connect(), kind, namespace, name, state)))
+        reports = kind.reports(list(listed(connect(), kind, namespace, name, state, owner)))
         if as_json:
             print_json(reports)
             return
         rows = ([f"{report['namespace']}.{report['name']}", *map(report.get, kind.columns)] for report in reports)
-        print_table(["name", *kind.columns], rows, f"There are no {kind.plural} yet.")
+        is_narrowed = namespace or name or state or owner
+        nothing = f"No {kind.label} matches." if is_narrowed else f"There are no {kind.plural} yet."
+        print_table(["name", *kind.columns], rows, nothing)
 
     @commands.command(help=f"Show one {kind.label}.")
     def show(name: NameArgument, as_json: AsJson = False) -> None:

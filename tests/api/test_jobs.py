@@ -127,6 +127,19 @@ def test_lists_have_the_filters_of_their_pages(api, clock):
     assert [entry["action"] for entry in api("GET", "/jobs/idle/changes")] == ["update", "create"]
 
 
+def test_jobs_are_listed_by_owner_and_once_they_are_dropped(api):
+    for name, owner in [("A", "Night Desk"), ("B", "Sales"), ("C", "night desk")]:
+        make_job(name, owner=owner)
+    api("DELETE", "/jobs/c")
+
+    def found(query):
+        return [(job["name"], job["state"]) for job in api("GET", f"/jobs?{query}")]
+
+    assert found("owner=NIGHT") == [("A", "DISABLED")]
+    assert found("state=dropped") == found("state=dropped&owner=desk") == [("C", "DROPPED")]
+    assert api("GET", "/programs?owner=desk", None, 400)["errors"][0]["field"] == "owner"
+
+
 def test_calendars_settings_and_versions(api, clock):
     answer = api("POST", "/calendar", {"repeat_interval": "0 9 * * 1", "time_zone": "Europe/Berlin", "count": 1})
     assert answer["next"] == ["2031-03-03T09:00:00+01:00"]

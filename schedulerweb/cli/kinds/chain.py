@@ -29,6 +29,7 @@ from schedulerweb.core.definitions.catalog import Catalog, find_definition
 from schedulerweb.core.definitions.fields import pairs_in
 from schedulerweb.core.durations import roughly
 from schedulerweb.core.errors import Invalid
+lazy from chains.editor.drafts import draft_of
 
 commands = switch_commands(CHAIN)
 commands.add_typer(chain_drafts.commands, name="draft")
@@ -74,12 +75,14 @@ def simulate(
     failing: Annotated[list[str] | None, typer.Option("--fail", metavar="STEPS", help="These fail.")] = None,
     order: Annotated[list[str] | None, typer.Option(metavar="STEPS", help="Which end first, such as b,a.")] = None,
     at: Annotated[datetime | None, moment_option("--at", help="When the run starts.")] = None,
+    draft: Annotated[bool, typer.Option("--draft", help="Of `chain draft`, not the published version.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Show which rules fire, and why, for chosen outcomes. Other steps succeed, and nothing runs."""
     chosen = dict.fromkeys(_names(failing), "FAILED") | pairs_in("--outcome", outcomes)
     scenario = Scenario.read({"outcomes": chosen, "order": _names(order), "at": at})
-    report = simulation_report(find_definition(connect(), CHAIN, name).spec, scenario)
+    chain = find_definition(actor := connect(), CHAIN, name)
+    report = simulation_report(draft_of(actor, chain).spec if draft else chain.spec, scenario)
     if as_json:
         print_json(report)
         return

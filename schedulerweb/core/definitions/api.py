@@ -54,11 +54,11 @@ def router_for(kind: Kind[Any]) -> Router:
 
     @route("GET", "", "list", response=list[Report])
     def list_all(
-        request: ApiRequest, page: Query[Page], namespace: str = "", name: str = "", state: str = ""
+        request: ApiRequest, page: Query[Page], namespace: str = "", name: str = "", state: str = "", owner: str = ""
     ) -> list[Report]:
-        """By namespace and name. `name` is part of a name. Jobs have the states trouble, running, enabled, disabled,
-        broken and finished."""
-        return kind.reports(list(listed(request.auth, kind, namespace, name, state)[page.rows]))
+        """By namespace and name. `name` and `owner` are parts of those. Only jobs have owners, and the states trouble,
+        running, enabled, disabled, broken, finished and dropped."""
+        return kind.reports(list(listed(request.auth, kind, namespace, name, state, owner)[page.rows]))
 
     @route("POST", "", "create", 201)
     def create(request: ApiRequest, spec: Body[kind.spec]) -> Any:  # type: ignore[name-defined]

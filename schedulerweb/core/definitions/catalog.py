@@ -113,9 +113,16 @@ def singleton(kind: Kind[Any]) -> Definition | None:
     return Definition.objects.current().filter(kind=kind.key).first()
 
 
-def listed(actor: Actor, kind: Kind[Any], namespace: str = "", name: str = "", state: str = "") -> QuerySet[Definition]:
-    """`name` is part of a name."""
-    rows = actor.visible(Definition.objects.current().filter(kind=kind.key)).order_by("namespace", "name")
+def listed(
+    actor: Actor, kind: Kind[Any], namespace: str = "", name: str = "", state: str = "", owner: str = ""
+) -> QuerySet[Definition]:
+    """`name` and `owner` are parts of those."""
+    rows = Definition.objects.all() if state.lower() == "dropped" else Definition.objects.current()
+    # Dropped ones can share a name.
+    rows = actor.visible(rows.filter(kind=kind.key)).order_by("namespace", "name", *["pk"] * bool(state))
+    if owner and not kind.has_owner:
+        raise Invalid.at("owner", f"{kind.title} have no owner.")
+    rows = rows.filter(stored_spec__owner__icontains=printable(owner)) if owner else rows
     if state and state.lower() not in kind.states:
         raise Invalid.at("state", f"Use {', '.join(kind.states)}." if kind.states else f"{kind.title} have no state.")
     rows = rows.filter(kind.in_state(state.lower())) if state else rows

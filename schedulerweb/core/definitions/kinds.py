@@ -55,6 +55,10 @@ class Kind[D: DefinitionSpec]:
     singleton: ClassVar[bool] = False
 
     @property
+    def has_owner(self) -> bool:
+        return "owner" in self.spec.model_fields
+
+    @property
     def label(self) -> str:
         return self.key.replace("_", " ")
 

@@ -284,8 +284,10 @@ def test_the_api_works_on_its_users_draft(visitor, night):
 
 def test_the_command_line_edits_and_publishes(night, monkeypatch):
     from schedulerweb.cli import chain_drafts
+    from schedulerweb.cli.kinds import chain
 
-    monkeypatch.setattr(chain_drafts, "connect", lambda: SCHEDULER)
+    for module in (chain, chain_drafts):
+        monkeypatch.setattr(module, "connect", lambda: SCHEDULER)
 
     def draft(*arguments):
         return CliRunner().invoke(chain_drafts.commands, arguments)
@@ -294,5 +296,9 @@ def test_the_command_line_edits_and_publishes(night, monkeypatch):
     assert "unchanged" in draft("show", "night").output
     assert "+- name: C" in draft("edit", "night", json.dumps(add("c")), "{do: delete, nodes: [step:B]}").output
     assert json.loads(draft("undo", "night", "--json").output)["redo"] == "Delete B"
+    for options, has_new_step in [([], False), (["--draft"], True)]:
+        assert (
+            "C starts" in CliRunner().invoke(chain.commands, ["simulate", "night", *options]).output
+        ) is has_new_step
     draft("publish", "night")
     assert [step.name for step in current(night).spec.steps] == list("ABC")
