@@ -28,10 +28,10 @@ ENTRANTS = {
     **dict.fromkeys(["burst", "lag"], _SCHEDULERS),
     **dict.fromkeys(["hop", "long-hop", "fan"], _CHAINS),
     "idle": ("beat", "apscheduler", "dbos", "embedded"),
-    "run-now": tuple(OURS),
+    **dict.fromkeys(["run-now", "overload"], tuple(OURS)),
 }
 # Contenders take turns, so that a slow spell of the machine falls on all. A burst is over in seconds, and varies most.
-ROUNDS = {"burst": 7, "hop": 3, "long-hop": 3, "fan": 3}
+ROUNDS = {"burst": 7, "overload": 3, "hop": 3, "long-hop": 3, "fan": 3}
 # These have no peer, or start none. Each is a program of its own, here with its arguments.
 PROGRAMS = {
     "quick-answers": [["benchmarks.quick_answers"]],

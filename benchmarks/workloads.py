@@ -6,7 +6,7 @@ import time
 from benchmarks.contenders import Contender, Embedded, Task
 from benchmarks.stamps import burst_rate, command, median_lag_ms, wait_for_stamps
 
-BURST_JOBS = 1000
+BURST_JOBS, OVERLOAD_JOBS = 1000, 500
 LAG_SAMPLES = 15
 # Time to define the jobs and to start, so that none is due before its scheduler has settled.
 LEAD_SECONDS = 14
@@ -24,6 +24,17 @@ def burst(contender: Contender, _: int) -> dict[str, float]:
     contender.define("burst", [Task(command(file), due)] * BURST_JOBS)
     _start_before(contender, due)
     return {"Burst, runs/s": burst_rate(wait_for_stamps(file, BURST_JOBS), due)}
+
+
+def overload(contender: Contender, _: int) -> dict[str, float]:
+    """More jobs are due each second than can be run, so all keep missing runs, and the watchdog hears of each."""
+    assert isinstance(contender, Embedded)
+    file = contender.folder / "stamps"
+    job = {"action": {"script": command(file)}, "repeat_interval": "FREQ=SECONDLY", "enabled": True}
+    contender.installation.apply(jobs=[job | {"name": f"BUSY_{number}"} for number in range(OVERLOAD_JOBS)])
+    contender.start()
+    stamps = wait_for_stamps(file, 5 * OVERLOAD_JOBS)[OVERLOAD_JOBS:]
+    return {"Overload, runs/s": len(stamps) / (stamps[-1] - stamps[0])}
 
 
 def lag(contender: Contender, idle_jobs: int) -> dict[str, float]:
@@ -96,4 +107,13 @@ def fan(contender: Contender, _: int) -> dict[str, float]:
     return {"1→100→1 chain, ms": _chain_ms(contender, [1, 100, 1], runs=5)}
 
 
-WORKLOADS = {"burst": burst, "lag": lag, "run-now": run_now, "idle": idle, "hop": hop, "long-hop": long_hop, "fan": fan}
+WORKLOADS = {
+    "burst": burst,
+    "overload": overload,
+    "lag": lag,
+    "run-now": run_now,
+    "idle": idle,
+    "hop": hop,
+    "long-hop": long_hop,
+    "fan": fan,
+}

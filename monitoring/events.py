@@ -1,6 +1,7 @@
 """Turns the engine's events into incidents."""
 
 import logging
+from datetime import timedelta
 
 from django.db import OperationalError, transaction
 from django.db.models import Q
@@ -13,18 +14,30 @@ from monitoring.incidents import Trouble, in_short_turns, report, resolve
 from monitoring.models import IncidentCause
 from monitoring.oncall.notifying import notify
 from monitoring.recoveries import resolve_made_good
+from schedulerweb.core import clock
 
 logger = logging.getLogger(__name__)
 
 BATCH = 200
+# Under overload every job keeps missing. Handling that at full speed would starve the workers, and cause more of it.
+MISSES_WHILE_BEHIND = 20
 PENDING = "SELECT 1 FROM jobs_event WHERE alerts_pending"
 _RUN_ENDINGS = (EventType.JOB_SUCCEEDED, EventType.JOB_FAILED, EventType.JOB_STOPPED)
 
 
 def handle_events() -> bool:
+    """Whether there is more to do at once. Missed runs come by the thousand, so no failure waits behind them."""
     pending = Event.objects.filter(alerts_pending=True).order_by("pk").select_related("job__definition", "run")
-    in_short_turns(events := list(pending[:BATCH]), _handle_once)
+    events = list(pending.exclude(type=EventType.JOB_MISSED)[:BATCH])
+    room = min(BATCH - len(events), MISSES_WHILE_BEHIND if _is_engine_behind() else BATCH)
+    events += pending.filter(type=EventType.JOB_MISSED)[:room]
+    in_short_turns(sorted(events, key=lambda event: event.pk), _handle_once)
     return len(events) == BATCH
+
+
+def _is_engine_behind() -> bool:
+    just_started = Run.objects.filter(status=Status.RUNNING, started_at__gt=clock.now() - timedelta(seconds=1))
+    return just_started.exists() and Run.objects.filter(status=Status.READY).exists()
 
 
 def _handle_once(event: Event) -> None:

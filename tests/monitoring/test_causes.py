@@ -3,6 +3,7 @@
 import os
 import tempfile
 import threading
+from collections import Counter
 from datetime import timedelta
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -13,6 +14,7 @@ from jobs import control
 from jobs.models import Event, Process
 from jobs.triggers.watching import Lookout
 from jobs.windows.engine import keep_windows
+from monitoring import events
 from monitoring.lanes import Chore
 from monitoring.models import Incident
 from monitoring.rounds import all_tasks
@@ -93,6 +95,26 @@ def test_max_run_duration_alerts_raises_its_event_once_and_replaces_the_history(
     watch()
     assert mail.subjects == alerted_and_recovered("DEFAULT.JOB passed its max_run_duration")
     assert Event.objects.filter(type="JOB_OVER_MAX_DUR").count() == 1
+
+
+def test_missed_runs_wait_for_a_busy_engine_and_no_failure_waits_for_them(clock, monkeypatch):
+    monkeypatch.setattr(events, "BATCH", 4)
+    monkeypatch.setattr(events, "MISSES_WHILE_BEHIND", 1)
+    for number in range(8):
+        make_job(f"JOB_{number}", **HOURLY)
+    clock.move_to(at("12:30"))
+    dispatch()
+    end(claim(1), FAILURE)
+    running = claim(1)
+
+    def causes():
+        return Counter(Incident.objects.values_list("cause", flat=True))
+
+    assert (events.handle_events(), causes()) == (False, {"FAILED": 1, "MISSED": 1})
+    end([*running, *claim()])
+    while events.handle_events():
+        pass
+    assert causes() == {"FAILED": 1, "MISSED": 8}
 
 
 def test_missed_times_of_a_repeating_job_alert_unless_it_says_not_to(mail, clock):
