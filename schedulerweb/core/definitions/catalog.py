@@ -117,9 +117,9 @@ def listed(
     actor: Actor, kind: Kind[Any], namespace: str = "", name: str = "", state: str = "", owner: str = ""
 ) -> QuerySet[Definition]:
     """`name` and `owner` are parts of those."""
-    rows = Definition.objects.all() if state.lower() == "dropped" else Definition.objects.current()
+    among = Definition.objects.all() if state.lower() == "dropped" else Definition.objects.current()
     # Dropped ones can share a name.
-    rows = actor.visible(rows.filter(kind=kind.key)).order_by("namespace", "name", *["pk"] * bool(state))
+    rows = actor.visible(among.filter(kind=kind.key)).order_by("namespace", "name", *["pk"] * bool(state))
     if owner and not kind.has_owner:
         raise Invalid.at("owner", f"{kind.title} have no owner.")
     rows = rows.filter(stored_spec__owner__icontains=printable(owner)) if owner else rows
