@@ -1,12 +1,13 @@
 """Turns the engine's events into incidents."""
 
 import logging
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.db import OperationalError, transaction
 from django.db.models import Q
 
 from jobs.engine.presence import engine_health
+from jobs.limits.kinds import SCHEDULER
 from jobs.models import Cause, EndReason, Event, EventType, Job, Run, Status
 from monitoring.appointments.disabled import remember_broken
 from monitoring.forecast.rivals import limits_now
@@ -15,6 +16,7 @@ from monitoring.models import IncidentCause
 from monitoring.oncall.notifying import notify
 from monitoring.recoveries import resolve_made_good
 from schedulerweb.core import clock
+from schedulerweb.core.definitions.catalog import singleton
 
 logger = logging.getLogger(__name__)
 
@@ -30,9 +32,11 @@ def handle_events() -> bool:
     pending = Event.objects.filter(alerts_pending=True).order_by("pk").select_related("job__definition", "run")
     events = list(pending.exclude(type=EventType.JOB_MISSED)[:BATCH])
     room = min(BATCH - len(events), MISSES_WHILE_BEHIND if _is_engine_behind() else BATCH)
-    events += pending.filter(type=EventType.JOB_MISSED)[:room]
-    in_short_turns(sorted(events, key=lambda event: event.pk), _handle_once)
-    return len(events) == BATCH
+    misses = pending.filter(type=EventType.JOB_MISSED)
+    # One job's events keep their order.
+    chosen = {*events, *misses[:room], *misses.filter(job__in={event.job_id for event in events})[:BATCH]}
+    in_short_turns(sorted(chosen, key=lambda event: event.pk), _handle_once)
+    return len(chosen) >= BATCH
 
 
 def _is_engine_behind() -> bool:
@@ -62,7 +66,7 @@ def _handle(event: Event) -> None:
         report(Trouble.of_job(IncidentCause.BROKEN, job, "is BROKEN", detail, run))
         remember_broken(job)
     elif run and event.type == EventType.JOB_MISSED:
-        _missed(job, run)
+        _missed(job, run, event.at)
     elif run and event.type == EventType.JOB_SCH_LIM_REACHED:
         report(Trouble.of_job(IncidentCause.LATE, job, "was skipped", run.error, run))
     elif run and event.type == EventType.JOB_CHAIN_STALLED:
@@ -73,11 +77,11 @@ def _handle(event: Event) -> None:
         resolve_made_good(run, job.incidents.all())
 
 
-def _missed(job: Job, run: Run) -> None:
+def _missed(job: Job, run: Run, raised_at: datetime) -> None:
     if run.cause == Cause.SCHEDULE and job.enabled and not job.spec.alert_on_missed:
         return
     # The gap on which a job ends is raised twice.
-    if run.incidents.exists() or _waits_with_others(job, run):
+    if run.incidents.exists() or _waits_with_others(job, run, raised_at):
         return
     detail = run.error
     if run.missed_count > 1 and run.missed_until:
@@ -88,7 +92,7 @@ def _missed(job: Job, run: Run) -> None:
     report(Trouble.of_job(IncidentCause.MISSED, job, "missed its run", detail, run))
 
 
-def _waits_with_others(job: Job, gap: Run) -> bool:
+def _waits_with_others(job: Job, gap: Run, raised_at: datetime) -> bool:
     """A hold, the pause or a missing worker is one incident, and not one for each job that it keeps waiting."""
     if not (waiting := job.runs.not_started().filter(has_turn=True).defer("snapshot").first()):
         return False
@@ -96,7 +100,15 @@ def _waits_with_others(job: Job, gap: Run) -> bool:
     is_cause = waiting.pk < gap.pk
     if waiting.status != Status.READY:
         return is_cause and bool(waiting.held_by)
-    return limits_now().is_paused or (is_cause and waiting.queue not in engine_health().queues)
+    return _is_paused_since(raised_at) or (is_cause and waiting.queue not in engine_health().queues)
+
+
+def _is_paused_since(moment: datetime) -> bool:
+    """A pause is no excuse for what was missed before it."""
+    if not limits_now().is_paused:
+        return False
+    settings = singleton(SCHEDULER)
+    return not (settings and settings.audit.filter(at__gt=moment, differences__has_key="paused").exists())
 
 
 def _stall(event: Event, run: Run) -> None:

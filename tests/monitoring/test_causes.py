@@ -22,6 +22,7 @@ from monitoring.tasks import Task, with_work
 from schedulerweb.core.definitions import operations, switch
 from schedulerweb.core.errors import Invalid
 from schedulerweb.core.models import AuditEntry, Definition, Role
+from schedulerweb.operations import pausing
 from tests.support.chains import in_turn, make_chain, step_reaches
 from tests.support.clock import FAILURE, SUCCESS, at, claim, dispatch, end, history, run_due
 from tests.support.defining import ADMIN, change, define, finished, fresh, make_job, working
@@ -104,14 +105,15 @@ def test_missed_runs_wait_for_a_busy_engine_and_no_failure_waits_for_them(clock,
         make_job(f"JOB_{number}", **HOURLY)
     clock.move_to(at("12:30"))
     dispatch()
-    end(claim(1), FAILURE)
-    running = claim(1)
+    end(claim(3)[-1:], FAILURE)
 
     def causes():
         return Counter(Incident.objects.values_list("cause", flat=True))
 
-    assert (events.handle_events(), causes()) == (False, {"FAILED": 1, "MISSED": 1})
-    end([*running, *claim()])
+    # The first job's, and that of the job that has failed.
+    assert (events.handle_events(), causes()) == (False, {"FAILED": 1, "MISSED": 2})
+    clock.shift(timedelta(seconds=2))
+    pausing.drain(ADMIN)
     while events.handle_events():
         pass
     assert causes() == {"FAILED": 1, "MISSED": 8}
