@@ -406,3 +406,9 @@ def test_a_form_that_changes_nothing_shows_what_is_saved(site, editor):
     editor.click(editor.middle("A"))
     editor.keys("F2", "a", "Enter")
     expect(editor.page.locator("#step-form [name=name]")).to_have_value("A")
+    editor.page.get_by_role("link", name="Simulate").click()
+    for _ in range(2):
+        editor.settle()
+        editor.page.get_by_placeholder("Step", exact=True).fill("A")
+        editor.page.get_by_role("link", name="Clear").click()
+        expect(editor.page.get_by_placeholder("Step", exact=True)).to_have_value("")

@@ -39,6 +39,7 @@ def parts_of(request: Request, draft: Draft, *, only_panel: bool = False) -> dic
     # In the table, a new step's fields would push away the form that is adding steps.
     if draft.chosen and (tab != "table" or "node" in view):
         view["node"] = draft.chosen
+        view.pop("several", None)
     selection = selection_in(diagram, view)
     for name in _SELECTING:
         view.pop(name, None)

@@ -135,7 +135,7 @@ export function send(edit, { form, revision: seen, showProblems } = {}) {
   const made = inTurn(async () => {
     const revision = seen ?? root.dataset.revision;
     const headers = { "Content-Type": "application/json", "X-CSRFToken": root.dataset.token };
-    // A form that was sent shows what was saved, even if that is what it showed before it was typed into.
+    // What was typed before a reload is put back with no input event.
     if (showProblems) delete markups.panel;
     let answer;
     try {
@@ -170,4 +170,6 @@ function refuse() {
 }
 
 readFrom(view);
+// The panel then no longer shows what it was filled with.
+document.getElementById("panel").addEventListener("input", () => delete markups.panel);
 addEventListener("beforeunload", (event) => unsaved && event.preventDefault());

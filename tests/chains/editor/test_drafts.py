@@ -302,3 +302,10 @@ def test_the_command_line_edits_and_publishes(night, monkeypatch):
         ) is has_new_step
     draft("publish", "night")
     assert [step.name for step in current(night).spec.steps] == list("ABC")
+
+
+def test_a_new_step_takes_the_place_of_several_selected(visitor, night):
+    tab = Tab(visitor(), night)
+    tab.url += "?several=2"
+    answer = tab.post(add("c"))
+    assert (answer["view"], 'id="step-form"' in answer["panel"]) == ("node=step%3AC", True)
