@@ -17,8 +17,14 @@ from schedulerweb.core.errors import Invalid, Problem
 # The text of each of RunFilter's fields.
 Wanted = Mapping[str, Any]
 NEAREST = 20_000
-_WITH_ERRORS, _LOST, _UNSTARTED = "WITH_ERRORS", "LOST", "UNSTARTED"
-STATUS_CHOICES = [*Status.choices, (_WITH_ERRORS, "With errors"), (_LOST, "Lost"), (_UNSTARTED, "Not yet started")]
+_WITH_ERRORS, _LOST, _BLOCKED, _UNSTARTED = "WITH_ERRORS", "LOST", "BLOCKED", "UNSTARTED"
+STATUS_CHOICES = [
+    *Status.choices,
+    (_WITH_ERRORS, "With errors"),
+    (_LOST, "Lost"),
+    (_BLOCKED, "Blocked"),
+    (_UNSTARTED, "Not yet started"),
+]
 
 
 def _moment_filter(lookup: str, label: str) -> django_filters.DateTimeFilter:
@@ -54,6 +60,7 @@ class RunFilter(django_filters.FilterSet):
 
     def by_status(self, runs: QuerySet[Run], _: str, status: str) -> QuerySet[Run]:
         special = {_WITH_ERRORS: Q(with_errors=True), _LOST: Q(status=Status.STOPPED, end_reason=EndReason.LOST)}
+        special[_BLOCKED] = Q(status=Status.WAITING, held_by__gt="")
         special[_UNSTARTED] = Q(status__in=[Status.QUEUED, Status.WAITING, Status.READY])
         return runs.filter(special.get(status, Q(status=status)))
 

@@ -30,7 +30,7 @@ commands = typer.Typer()
 @commands.command(rich_help_panel="History")
 def runs(
     job: Annotated[str, typer.Option(metavar="NAME", help="Only this job's, also if it was dropped.")] = "",
-    status: Annotated[str, typer.Option(help="Such as FAILED. Also WITH_ERRORS, LOST or UNSTARTED.")] = "",
+    status: Annotated[str, typer.Option(help="Such as FAILED. Also WITH_ERRORS, LOST, BLOCKED or UNSTARTED.")] = "",
     since: Annotated[str, typer.Option(metavar="T", help="Only those due from then.")] = "",
     until: Annotated[str, typer.Option(metavar="T", help="Only those due until then.")] = "",
     error: Annotated[str, typer.Option(metavar="TEXT", help="Only those whose error has this in it.")] = "",

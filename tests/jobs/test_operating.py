@@ -8,6 +8,7 @@ from jobs import control, orders, repeats
 from jobs.actions.base import Outcome
 from jobs.engine.waiting import place_hold, skip_expired_runs
 from jobs.models import Job, Run
+from jobs.run_search import matching
 from jobs.windows.engine import keep_windows
 from schedulerweb.core.errors import Conflict, Invalid
 from tests.support.clock import FAILURE, at, claim, dispatch, end, history, run_due
@@ -89,6 +90,7 @@ def test_a_held_run_waits_until_released_and_later_ones_wait_behind_it(job, cloc
     pass_hours(clock, 10, 11)
     assert (history(job), fresh(job).state) == (["10:00 WAITING", "11:00 QUEUED"], "BLOCKED")
     assert [run.verdict for run in job.runs.order_by("pk")] == ["BLOCKED", "QUEUED"]
+    assert [run.verdict for run in matching(admin, {"status": "BLOCKED"})] == ["BLOCKED"]
     orders.release(admin, job.definition)
     run_due()
     assert history(job) == ["10:00 SUCCEEDED", "11:00 SUCCEEDED"]
