@@ -2,8 +2,9 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from datetime import datetime
+from functools import cache
 from itertools import batched
-from typing import Any
+from typing import Any, NamedTuple
 
 from django.db.models import BooleanField, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.expressions import RawSQL
@@ -49,13 +50,24 @@ def latest_of_each(runs: QuerySet[Run], job_ids: Collection[int], count: int) ->
     return runs.filter(RawSQL(wanted, values, BooleanField())) if bounds else runs.none()
 
 
-def recent_runs(jobs: Sequence[Job]) -> dict[int, list[Run]]:
-    """Each job's latest few runs, oldest first."""
-    recent: dict[int, list[Run]] = {job.pk: [] for job in jobs}
-    of_verdict = ("status", "chain_state", "held_by", "with_errors", "end_reason")
-    shown = ("job", *of_verdict, "due_at", "started_at", "ended_at")
-    for run in sorted(latest_of_each(Run.objects.own(), recent, STRIP_LENGTH).only(*shown), key=lambda run: run.pk):
-        recent[run.job_id].append(run)
+class RecentRun(NamedTuple):
+    id: int
+    due_at: datetime
+    verdict: str
+
+
+def recent_runs(jobs: Sequence[Job]) -> dict[int, list[RecentRun]]:
+    """Each job's latest few runs, oldest first. Not as models, since a list shows hundreds."""
+    recent: dict[int, list[RecentRun]] = {job.pk: [] for job in jobs}
+    fields = ("status", "chain_state", "held_by", "with_errors", "end_reason")
+
+    @cache
+    def verdict(*values: Any) -> str:
+        return Run(**dict(zip(fields, values, strict=True))).verdict
+
+    rows = latest_of_each(Run.objects.own(), recent, STRIP_LENGTH).values_list("pk", "job", "due_at", *fields)
+    for run_id, job_id, due_at, *values in sorted(rows):
+        recent[job_id].append(RecentRun(run_id, due_at, verdict(*values)))
     return recent
 
 

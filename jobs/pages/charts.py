@@ -8,9 +8,9 @@ from typing import Self
 
 from django.urls import reverse
 from django.utils import timezone
-from django.utils.html import format_html_join
 from django.utils.safestring import SafeString
 
+from jobs.history import RecentRun
 from jobs.models import Run
 from schedulerweb.core.templatetags.ui import tone
 
@@ -93,17 +93,12 @@ def duration_chart(runs: Sequence[Run]) -> Chart | None:
     )
 
 
-def run_strip(runs: Sequence[Run]) -> SafeString:
-    """Not a template: a list has hundreds of these marks."""
+def run_strip(runs: Sequence[RecentRun]) -> SafeString:
+    """Not a template: a list has hundreds of these marks. None holds a user's text."""
     runs_url, zone = reverse("run:list"), timezone.get_current_timezone()
-    marks = (
-        (
-            runs_url,
-            run.pk,
-            tone(run.verdict),
-            run.verdict.capitalize(),
-            f"{run.due_at.astimezone(zone):%a %d %b %H:%M:%S}",
-        )
-        for run in runs
-    )
-    return format_html_join("", '<a href="{}{}/" class="{}" title="{}, {}" tabindex="-1"></a>', marks)
+
+    def mark(run: RecentRun) -> str:
+        title = f"{run.verdict.capitalize()}, {run.due_at.astimezone(zone):%a %d %b %H:%M:%S}"
+        return f'<a href="{runs_url}{run.id}/" class="{tone(run.verdict)}" title="{title}" tabindex="-1"></a>'
+
+    return SafeString("".join(map(mark, runs)))

@@ -46,7 +46,8 @@ def test_a_job_runs_its_chain_on_one_slot_and_counts_one_run(tmp_path):
     assert lines_of(tmp_path / "order") == ["A", "B", "C"]
     assert {step.due_at for step in run.steps.all()} == {run.due_at}
     assert [step.rule for step in progress_of(run).steps.values()] == ["RULE_1", "RULE_2", "RULE_3"]
-    assert (fresh(job).run_count, fresh(job).state, recent_runs([job])[job.pk]) == (1, "DISABLED", [run])
+    assert (fresh(job).run_count, fresh(job).state) == (1, "DISABLED")
+    assert recent_runs([job])[job.pk] == [(run.pk, run.due_at, run.verdict)]
 
 
 def test_parameters_values_and_outputs_reach_steps_as_values():
