@@ -4,18 +4,16 @@ from collections.abc import Iterable
 from typing import Any, get_args
 
 from django import forms
+from django.forms import BoundField
 from django.http import QueryDict
-from django.template.loader import render_to_string
-from django.utils.safestring import SafeString
 
 from chains.editor.edits.whole import Setting
 from chains.spec import FLAGS, ChainSpec, StepSpec
 from jobs.programs.kind import PROGRAM
 from schedulerweb.core.access import Actor
 from schedulerweb.core.definitions import operations
-from schedulerweb.core.definitions.fields import Shape, SpecField, fields_of
+from schedulerweb.core.definitions.fields import Shape, fields_of
 from schedulerweb.core.definitions.spec import Spec
-from schedulerweb.core.definitions.types import RefersTo
 from schedulerweb.core.definitions.yaml_text import read_yaml_value
 from schedulerweb.core.errors import Invalid
 from schedulerweb.core.pages.forms import SpecForm
@@ -23,20 +21,13 @@ from schedulerweb.core.pages.inputs import SpecInput
 
 Typed = dict[str, str]
 _WORK = ("program", "chain", "event", "action")
-# Most of a step's fields are blank, and so look the same after every gesture.
-_BLANKS: dict[tuple[str, SpecField, Any], str] = {}
 
 
-def _markup(key: str, field: forms.Field) -> str:
-    form = forms.Form()
-    form.fields[key] = field
-    return render_to_string("parts/field.html", {"field": form[key]})
-
-
-class PartForm:
+class PartForm(forms.Form):
     """Some fields of a spec, and of a spec inside it. The first ones stand in the open, and the others are folded."""
 
     def __init__(self, actor: Actor, namespace: str) -> None:
+        super().__init__(label_suffix="")
         self._actor, self._namespace = actor, namespace
         self._inputs: dict[str, SpecInput] = {}
         self._first: list[str] = []
@@ -47,24 +38,14 @@ class PartForm:
         for name in names:
             if (key := f"{inside}.{name}".lstrip(".")) not in self._inputs:
                 self._inputs[key] = SpecInput(known[name], current[name])
+                self.fields[key] = self._inputs[key].form_field(self._actor, self._namespace)
                 self._first += [key] * is_first
 
-    def first(self) -> SafeString:
-        return self._fields(self._first)
+    def first(self) -> list[BoundField]:
+        return [self[key] for key in self._first]
 
-    def folded(self) -> SafeString:
-        return self._fields(key for key in self._inputs if key not in self._first)
-
-    def _fields(self, keys: Iterable[str]) -> SafeString:
-        return SafeString(f'<div class="fields">{"".join(map(self._field, keys))}</div>')
-
-    def _field(self, key: str) -> str:
-        each = self._inputs[key]
-        if each.current or each.field.marker(RefersTo):
-            return _markup(key, each.form_field(self._actor, self._namespace))
-        if (known := (key, each.field, each.initial)) not in _BLANKS:
-            _BLANKS[known] = _markup(key, each.form_field(self._actor, self._namespace))
-        return _BLANKS[known]
+    def folded(self) -> list[BoundField]:
+        return [self[key] for key in self._inputs if key not in self._first]
 
     def values(self, typed: Typed) -> dict[str, Any]:
         data: dict[str, Any] = {}
