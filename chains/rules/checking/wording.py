@@ -87,8 +87,7 @@ def _test_for(rules: RuleSet, step: str, outcome: StepState) -> list[str]:
     """Picks out this outcome, and leaves alone the error codes that other rules handle."""
     tests = [f"{written(step)} {outcome.state}"]
     for test in _code_tests(rules, step) if outcome.state == State.FAILED else ():
-        values = ", ".join(map(str, test.values))
-        text = f"{written(step)} ERROR_CODE {test.comparison} {f'({values})' if 'IN' in test.comparison else values}"
+        text = condition_text(test)
         tests.append(text if test.accepts(outcome.code or 0) else f"NOT ({text})")
     return tests
 
