@@ -1,3 +1,4 @@
+import fcntl
 import gc
 import os
 import shutil
@@ -5,10 +6,12 @@ import shutil
 import pytest
 import time_machine
 from django.conf import settings as django_settings
+from django.core.management import call_command
 from django.db import connection
 from django.test import Client
 from hypothesis import HealthCheck
 from hypothesis import settings as hypothesis_settings
+from xdist import is_xdist_worker
 
 from schedulerweb.core.access import Actor
 from schedulerweb.core.database import prepare_database
@@ -43,8 +46,22 @@ def pytest_sessionfinish(session):
 
 
 @pytest.fixture(scope="session")
-def django_db_setup(django_db_blocker):
-    """The real embedded database, made as the product makes it."""
+def bare_tables(request, tmp_path_factory, django_db_blocker):
+    """A SQLite file with no key yet. Migrating takes seconds, so one of the testing processes does it for all."""
+    own = tmp_path_factory.getbasetemp()
+    path = (own.parent if is_xdist_worker(request) else own) / "schedulerweb.sqlite3"
+    with path.with_suffix(".lock").open("w") as lock, django_db_blocker.unblock():
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not path.exists():
+            call_command("migrate", verbosity=0, skip_checks=True)
+            connection.close()
+            shutil.move(django_settings.DATABASES["default"]["NAME"], path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def django_db_setup(django_db_blocker, bare_tables):
+    shutil.copy(bare_tables, django_settings.DATABASES["default"]["NAME"])
     with django_db_blocker.unblock():
         prepare_database()
         connection.close()

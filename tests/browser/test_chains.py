@@ -13,8 +13,9 @@ from tests.support.installation import Installation
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, embedded_model):
     site = Installation(tmp_path_factory.mktemp("chains"), forks=True)
+    site.copy_home_of(embedded_model)
     try:
         site.up()
         # A step waits while its HOLD file exists, and fails while its BREAK file does.

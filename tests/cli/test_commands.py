@@ -32,6 +32,7 @@ def test_calendar_points_at_a_mistake(untouched):
 
 
 def test_a_job_is_defined_run_and_dropped_with_no_engine_up(untouched):
+    untouched.forks = True
     script = ["--script", 'echo "$1 $REGION"; exit $2', "--arg", "a b", "--arg", "0", "--env", "REGION=eu"]
     created = untouched.cli("job", "create", "sales.nightly", *script, "--repeat-interval", "30 2 1 1 *", "--enable")
     assert "On the 1st of January at 02:30. Next run:" in created.stdout

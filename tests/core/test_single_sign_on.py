@@ -46,9 +46,9 @@ class Visitor(httpx.Client):
 
 
 @pytest.fixture(scope="module")
-def site(tmp_path_factory):
+def site(tmp_path_factory, embedded_model):
     site = Installation(tmp_path_factory.mktemp("site"))
-    site.create_admin()  # Before single sign-on is set, which therefore needs no migration.
+    site.copy_home_of(embedded_model)  # Made before single sign-on is set, which therefore needs no migration.
     site.ca = site.environment["REQUESTS_CA_BUNDLE"] = str(site.folder / "ca.pem")
     site.environment["NO_PROXY"] = site.environment["no_proxy"] = "127.0.0.1"
     tls = self_signed(site.folder / "ca.pem")

@@ -171,8 +171,11 @@ def untouched(tmp_path):
 
 # Migrating and making the admin take seconds, so that is done once, and each test gets a copy.
 @pytest.fixture(scope="session")
-def embedded_model(tmp_path_factory):
-    (model := Installation(tmp_path_factory.mktemp("model"), forks=True)).create_admin()
+def embedded_model(tmp_path_factory, bare_tables):
+    model = Installation(tmp_path_factory.mktemp("model"), forks=True)
+    model.home.mkdir()
+    shutil.copy(bare_tables, model.home)
+    model.create_admin()
     return model
 
 

@@ -25,8 +25,14 @@ for name in (
     "celery.app.trace",
     "celery.worker",
     "kombu.transport.redis",
+    "celery.worker.consumer",
+    "gunicorn.workers.gthread",
 ):
     import_module(name)
+for kind in import_module("schedulerweb.core.definitions.kinds").KINDS.values():
+    kind.spec.model_rebuild()
+# Or each login would take a second.
+import_module("django.contrib.auth.hashers").PBKDF2PasswordHasher.iterations = 1
 assert "jobs.engine.broker" not in sys.modules, "It keeps the broker's address from its import on."
 gc.freeze()
 

@@ -127,6 +127,7 @@ def _plain(value):
 
 @each_release
 def test_a_backup_restores_into_postgresql_as_it_does_into_sqlite(release, untouched, postgres, tmp_path):
+    untouched.forks = True
     (tmp_path / "original").write_bytes(gzip.compress(stored(release, "jsonl", tmp_path).encode()))
     untouched.cli("restore", "original", "--move")
     untouched.cli("backup", "of-sqlite")
