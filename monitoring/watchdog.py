@@ -17,6 +17,7 @@ from monitoring.oncall.channel_delivery import finish_posting
 from monitoring.oncall.lifeline import Lifeline
 from monitoring.rounds import all_tasks
 from monitoring.tasks import PROMPT, SLOW, Task, with_work
+from schedulerweb.core.database import is_embedded
 
 logger = logging.getLogger(__name__)
 
@@ -35,6 +36,7 @@ class Watchdog:
     def __init__(self, expects_engine: Callable[[], bool]) -> None:
         """No engine is expected while `up` shuts it down."""
         self._lifeline = Lifeline.read()
+        self._kept_lifeline: Lifeline | None = None
         self._presence = Presence(ProcessRole.WATCHDOG)
         self._recovery, self._recovery_due = Recovery(), 0.0
         self._stopping = threading.Event()
@@ -70,7 +72,14 @@ class Watchdog:
 
     def _read_lifeline(self) -> None:
         """For the day on which the database is out of reach."""
-        self._lifeline = Lifeline.read()
+        self._lifeline = lifeline = Lifeline.read()
+        # An embedded database is not waited for, so no watchdog starts without it.
+        if lifeline != self._kept_lifeline and not is_embedded():
+            try:
+                lifeline.keep()
+                self._kept_lifeline = lifeline
+            except OSError as error:
+                logger.error("Cannot keep whom to tell in the data folder: %s", error)
 
     def _look_often(self) -> None:
         last = False

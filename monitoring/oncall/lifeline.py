@@ -1,18 +1,26 @@
 """A way to reach people on the day on which the database is out of reach."""
 
+import json
 import logging
+import os
+import tempfile
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from django.conf import settings
+lazy from cryptography.fernet import InvalidToken
 
 from jobs.notifications.recipients import is_address
-from monitoring.oncall.mail_settings import MailSetup, mail_setup_over
+from monitoring.oncall.mail_settings import MailSetup, MailSpec, mail_setup_over
 from monitoring.oncall.message import Message, Tone
 from monitoring.oncall.posting import NotPosted, post
 from monitoring.oncall.routing import Router, once_each
+from schedulerweb.core.encryption import seal, unseal
 
 logger = logging.getLogger(__name__)
+
+FILE = "lifeline"
 
 
 @dataclass(frozen=True)
@@ -33,10 +41,28 @@ class Lifeline:
         return cls(router.mail, addresses, urls)
 
     @classmethod
-    def from_settings(cls) -> Self:
-        """For a watchdog that has not reached the database yet."""
-        mail = mail_setup_over(None)
-        return cls(mail, mail.spec.oncall if mail.spec.host else [], {})
+    def last_known(cls) -> Self:
+        """For a watchdog that has not reached the database yet. The installation's settings count as they are now."""
+        try:
+            kept = unseal((settings.HOME / FILE).read_text())
+        except FileNotFoundError:
+            kept = {}
+        except (OSError, ValueError, InvalidToken) as error:
+            logger.error("Cannot read whom to tell from %s: %r", settings.HOME / FILE, error)
+            kept = {}
+        mail = mail_setup_over(MailSpec.read(json.loads(kept.get("mail", "{}"))), kept.get("password", ""))
+        addresses = dict.fromkeys([*mail.spec.oncall, *json.loads(kept.get("addresses", "[]"))])
+        return cls(mail, list(addresses) if mail.spec.host else [], json.loads(kept.get("urls", "{}")))
+
+    def keep(self) -> None:
+        """In the data folder, encrypted, for `last_known`. Raises OSError."""
+        parts = {"mail": self.mail.spec.brief(), "addresses": self.addresses, "urls": self.urls}
+        sealed = seal({name: json.dumps(part) for name, part in parts.items()} | {"password": self.mail.password})
+        with tempfile.NamedTemporaryFile("w", dir=settings.HOME, delete_on_close=False) as draft:
+            draft.write(sealed)
+            draft.flush()
+            os.fsync(draft.fileno())
+            Path(draft.name).replace(settings.HOME / FILE)
 
     @property
     def is_complete(self) -> bool:
@@ -47,13 +73,13 @@ class Lifeline:
         subject = "Recovered: " * (not trouble) + "The scheduler cannot use its database"
         body = f"No job starts, and no failure is reported, until it can.\n\n{trouble}" if trouble else "It can again."
         try:
-            self.send(subject, f"{body}\n\n{settings.BASE_URL}/\n", "bad" if trouble else "good")
+            self.send(subject, f"{body}\n\n{settings.BASE_URL}/\n", "bad" if trouble else "good", "database")
         except (OSError, ValueError) as error:
             logger.error("Cannot tell anyone that the database is out of reach: %s", error)
             return False
         return True
 
-    def send(self, subject: str, body: str, tone: Tone) -> None:
+    def send(self, subject: str, body: str, tone: Tone, page: str = "") -> None:
         """Raises OSError if it reached nobody."""
         errors = []
         for address in self.addresses:
@@ -63,7 +89,7 @@ class Lifeline:
                 errors.append(f"{address}: {error}")
         for channel, url in self.urls.items():
             try:
-                post(url, Message(subject=subject, text=body, tone=tone))
+                post(url, Message(subject=subject, text=body, tone=tone), page)
             except NotPosted as error:
                 errors.append(f"{channel}: {error}")
         if len(errors) == len(self.addresses) + len(self.urls):

@@ -170,12 +170,13 @@ def fixed_by_settings() -> dict[str, Any]:
 
 
 def mail_setup() -> MailSetup:
-    return mail_setup_over(singleton(MAIL))
+    stored = singleton(MAIL)
+    return mail_setup_over(stored.spec, stored.secrets.get("password", "")) if stored else mail_setup_over(MailSpec())
 
 
-def mail_setup_over(stored: Definition | None) -> MailSetup:
-    spec = (stored.spec if stored else MailSpec()).model_copy(update=fixed_by_settings())
-    return MailSetup(spec, ((stored.secrets if stored else {}) | spec.given_secrets()).get("password", ""))
+def mail_setup_over(stored: MailSpec, password: str = "") -> MailSetup:
+    spec = stored.model_copy(update=fixed_by_settings())
+    return MailSetup(spec, spec.given_secrets().get("password", password))
 
 
 def mail_sender() -> Send | None:

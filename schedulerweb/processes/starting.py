@@ -25,11 +25,13 @@ def _server_is_up() -> bool:
     return PGconn.ping(make_conninfo("", **address).encode()) not in (Ping.REJECT, Ping.NO_RESPONSE)
 
 
-def wait_for_database(meanwhile: Callable[[str], None] = lambda cause: None) -> None:
+def wait_for_database(
+    prepare: Callable[[], None] = prepare_database, meanwhile: Callable[[str], None] = lambda cause: None
+) -> None:
     has_waited = was_up = False
     while True:
         try:
-            prepare_database()
+            prepare()
             return
         except ConfigError as error:
             if is_embedded() or not error.__cause__:
@@ -50,15 +52,15 @@ def wait_for_database(meanwhile: Callable[[str], None] = lambda cause: None) -> 
         time.sleep(RETRY_SECONDS)
 
 
-def wait_for_database_and_alert() -> None:
-    """For a watchdog. Only the mail settings outside the database can be known."""
-    lifeline, tell_at, has_told = Lifeline.from_settings(), time.monotonic() + ALERT_SECONDS, False
+def wait_for_database_and_alert(prepare: Callable[[], None] = prepare_database) -> None:
+    """For a watchdog, and for `up`, which has none yet."""
+    lifeline, tell_at, has_told = Lifeline.last_known(), time.monotonic() + ALERT_SECONDS, False
 
     def tell(cause: str) -> None:
         nonlocal tell_at, has_told
         if lifeline.is_complete and not has_told and time.monotonic() > tell_at:
             tell_at, has_told = time.monotonic() + ALERT_SECONDS, lifeline.tell_of_database(cause)
 
-    wait_for_database(tell)
+    wait_for_database(prepare, tell)
     if has_told:
         lifeline.tell_of_database("")

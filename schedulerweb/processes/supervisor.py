@@ -20,6 +20,7 @@ from schedulerweb.core.accounts import setup_token
 from schedulerweb.operations.upgrading import hold_data_folder, upgrade_database
 from schedulerweb.processes.children import Child
 from schedulerweb.processes.signals import Shutdown, say
+from schedulerweb.processes.starting import wait_for_database_and_alert
 from schedulerweb.processes.web import WebServer, listen_on
 lazy from schedulerweb.processes.engine import run_engine
 lazy from schedulerweb.processes.watchdog import run_watchdog
@@ -54,7 +55,7 @@ class Supervisor:
         self._slots, self._queues = slots, queues
         _answer_at(host, self._listener)
         print(f"Its process id is {os.getpid()}, and its address {settings.BASE_URL}/", file=self._lock, flush=True)
-        upgrade_database()
+        wait_for_database_and_alert(upgrade_database)
         fixed_by_settings()
         self._children_end, self._our_end = os.pipe()
         # A byte that the watchdog shares, which is set once the engine is meant to end.
