@@ -4,6 +4,7 @@ from datetime import timedelta
 
 import pytest
 
+from jobs import control
 from jobs.actions.base import Outcome
 from jobs.spec import JobSpec
 from monitoring.incidents import Trouble, report, resolve, watchdogs_turn
@@ -18,7 +19,7 @@ from schedulerweb.core.definitions import operations, plans
 from schedulerweb.core.errors import Forbidden, Invalid
 from schedulerweb.core.models import AuditEntry, Definition, Role
 from tests.support.chains import at_rest, in_turn, make_chain, start
-from tests.support.clock import FAILURE, SUCCESS, claim, dispatch, end
+from tests.support.clock import FAILURE, SUCCESS, claim, dispatch, end, run_due
 from tests.support.defining import ADMIN, define, make_job, run_to_end, working
 from tests.support.oncall import TOKEN, Receiver, heard, run_once, send_due, watch
 from tests.support.waiting import wait_for
@@ -246,25 +247,70 @@ def test_a_channel_that_hangs_holds_up_no_other_and_two_watchdogs_post_once(mail
     assert receiver.titles == mail.subjects == ["DEFAULT.ONE failed", "DEFAULT.TWO failed"]
 
 
-def test_a_recovery_closes_its_page_in_pagerduty(mail, receiver, clock, monkeypatch):
+@pytest.fixture
+def pager(mail, receiver, monkeypatch):
+    """Gives what PagerDuty was asked since the last call."""
     monkeypatch.setattr("apprise.plugins.pagerduty.PAGERDUTY_API_LOOKUP", {"us": f"http://{receiver.address}"})
     define("channel", "sys.pager", url="pagerduty://integration@apikey")
     define("route", "sys.all", recipients="pager")
+
+    def asked():
+        posts, receiver.posts = receiver.posts, []
+        return [(post["event_action"], post["dedup_key"]) for post in posts]
+
+    return asked
+
+
+def test_a_recovery_closes_its_page_in_pagerduty(pager, clock):
     run_once(job := make_job())
     run_once(job, SUCCESS)
     key = f"schedulerweb-{Incident.objects.get().pk}"
-    assert [(post["event_action"], post["dedup_key"]) for post in receiver.posts] == [
-        ("trigger", key),
-        ("resolve", key),
-    ]
-    receiver.posts.clear()
+    assert pager() == [("trigger", key), ("resolve", key)]
     [alone], together = alert("Alone"), alert(*"ABCDE")
-    keys = [post["dedup_key"] for post in receiver.posts]
+    keys = [key for _, key in pager()]
     for over in ([alone, *together[1:]], together[:1]):
-        receiver.posts.clear()
         clock.shift(timedelta(minutes=1))
         recover(*over)
-        assert [(post["event_action"], post["dedup_key"]) for post in receiver.posts] == [("resolve", keys.pop(0))]
+        assert pager() == [("resolve", keys.pop(0))]
+
+
+def test_a_digest_of_reminders_opens_no_page_unless_it_has_news(pager, clock):
+    def fail_again(*jobs):
+        clock.shift(timedelta(hours=24))
+        for job in jobs:
+            control.run_now(ADMIN, job.definition)
+        run_due(FAILURE)
+        watch()
+        return pager()
+
+    alone, new, *together = map(make_job, "ABCDEFG")
+    first_pages = fail_again(alone) + fail_again(*together)
+    assert len(first_pages) == 2
+    assert sorted(fail_again(alone, *together)) == sorted(first_pages)
+    [page] = fail_again(new, *together)
+    assert page not in first_pages
+
+
+def test_the_databases_return_closes_its_page(pager):
+    for trouble in ("It is gone.", ""):
+        Lifeline.read().tell_of_database(trouble)
+    assert pager() == [("trigger", "schedulerweb-database"), ("resolve", "schedulerweb-database")]
+
+
+def test_a_kept_lifeline_is_whole_private_and_under_the_settings_of_today(mail, receiver, settings, tmp_path):
+    settings.HOME, settings.SERVER_EMAIL_URL = tmp_path, ""
+    define("mail", "MAIL", host="mail.example.com", username="me", password="sesame")
+    define("channel", "sys.hook", url=receiver.url)
+    define("route", "sys.all", recipients=["hook", "ann@example.com"])
+    (read := Lifeline.read()).keep()
+    kept, [file] = Lifeline.last_known(), tmp_path.iterdir()
+    assert (kept, kept.mail.password, file.stat().st_mode & 0o777) == (read, "sesame", 0o600)
+    assert [secret for secret in ("sesame", TOKEN) if secret in file.read_text()] == []
+    settings.SERVER_EMAIL_URL = mail.url
+    Lifeline.last_known().tell_of_database("It is gone.")
+    assert ([each["To"] for each in mail.messages], len(receiver.posts)) == (read.addresses, 1)
+    file.write_text("torn")
+    assert Lifeline.last_known().addresses == [settings.ONCALL]
 
 
 def test_an_editor_may_give_only_the_plain_url_of_a_hosted_service(db):
