@@ -128,7 +128,7 @@ def test_lists_have_the_filters_of_their_pages(api, clock):
 
 
 def test_jobs_are_listed_by_owner_and_once_they_are_dropped(api):
-    for name, owner in [("A", "Night Desk"), ("B", "Sales"), ("C", "night desk")]:
+    for name, owner in [("A", "Night Desk"), ("B", "Über (Sales)"), ("C", "night desk")]:
         make_job(name, owner=owner)
     api("DELETE", "/jobs/c")
 
@@ -136,6 +136,7 @@ def test_jobs_are_listed_by_owner_and_once_they_are_dropped(api):
         return [(job["name"], job["state"]) for job in api("GET", f"/jobs?{query}")]
 
     assert found("owner=NIGHT") == [("A", "DISABLED")]
+    assert (found("owner=üBER (s"), found("owner=ü.er")) == ([("B", "DISABLED")], [])
     assert found("state=dropped") == found("state=dropped&owner=desk") == [("C", "DROPPED")]
     assert api("GET", "/programs?owner=desk", None, 400)["errors"][0]["field"] == "owner"
 

@@ -6,11 +6,23 @@ A lock on a side file hands over as soon as a transaction ends, between threads 
 
 import fcntl
 import os
+import re
 from io import FileIO
 from pathlib import Path
 from typing import Any
 
 from django.db.backends.sqlite3 import base, features
+from django.db.models.lookups import IContains, IRegex
+
+
+def _contains_in_any_case(lookup: IContains, compiler: Any, connection: Any) -> Any:
+    """SQLite's LIKE, which is far quicker, ignores case only in ASCII."""
+    if isinstance(lookup.rhs, str) and not lookup.rhs.isascii():
+        return IRegex(lookup.lhs, re.escape(lookup.rhs)).as_sql(compiler, connection)
+    return lookup.as_sql(compiler, connection)
+
+
+IContains.as_sqlite = _contains_in_any_case  # type: ignore[attr-defined]
 
 
 class DatabaseFeatures(features.DatabaseFeatures):
