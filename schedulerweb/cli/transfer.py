@@ -118,7 +118,7 @@ def import_files(
         _print_row(row, in_full=dry_run or number < MOST_IN_FULL)
     for skipped in plan.reading.skipped:
         _say(f"{skipped.file}, line {skipped.line}: not run: {skipped.action}")
-    for problem in plan.problems:
+    for problem in preview.remarks:
         _say(f"{problem.file}, line {problem.line}: {problem.severity}: {problem.message}")
     if not (queue or os_user) and any(row.worker for row in preview.rows if row.change.action == "create"):
         print("To choose where commands run, and as whom, give --queue and --os-user.")

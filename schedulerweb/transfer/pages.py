@@ -109,7 +109,7 @@ def _import(request: Request, context: Context) -> HttpResponse | None:
         return HttpResponseClientRedirect(reverse(f"{'job' if 'job' in kinds or not kinds else kinds[0]}:list"))
     rows = sorted(preview.rows, key=lambda row: row.change.action == "unchanged")
     chains = [row for row in rows if row.change.kind.key == "chain"][:MOST_GRAPHS]
-    worst_first = sorted(plan.problems, key=lambda each: ("error", "warning", "note").index(each.severity))
+    worst_first = sorted(preview.remarks, key=lambda each: ("error", "warning", "note").index(each.severity))
     context["substitutions"] = dict.fromkeys(sorted(plan.reading.missing_substitutions), "") | context["substitutions"]
     context |= {"preview": preview, "rows": rows, "problems": worst_first, "skipped": plan.reading.skipped}
     context["chains"] = [(row, _graph(row)) for row in chains]

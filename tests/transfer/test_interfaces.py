@@ -69,6 +69,21 @@ def test_a_yes_counts_only_for_the_preview_that_was_seen(visitor):
     assert visitor(Role.VIEWER).post("/transfer/", {"text": CRONTAB}).status_code == 403
 
 
+def test_a_warning_that_recurs_is_shown_three_times_and_reported_each_time(visitor, api):
+    call = """EXEC DBMS_SCHEDULER.CREATE_JOB('J{}', 'EXECUTABLE', '/bin/true', 0, TIMESTAMP '{}', '{}')\n"""
+    starts = [f"2024-03-05 01:00:00 {zone}" for zone in ["+01:00"] * 5 + ["+02:00"] + ["UTC"] * 4]
+    calendars = ["FREQ=DAILY"] * 6 + ["FREQ=NEVER"] * 4
+    script = "".join(map(call.format, range(10), starts, calendars, strict=True))
+    page = visitor().post("/transfer/", {"text": script}).text
+    assert re.findall(r"<strong>(Error|Warning)\..*?\bJ(\d)", page) == [
+        *(("Error", number) for number in "6789"),
+        *(("Warning", number) for number in "0125"),
+    ]
+    assert re.findall("The same holds for .*?\\.", page) == ["The same holds for 2 more, in lines 4, 5."]
+    report = api(Role.EDITOR).post("/api/v1/import", {"files": upload(script), "dry_run": True}).json()
+    assert sum("fixed offset" in each["message"] for each in report["problems"]) == 6
+
+
 def test_the_form_names_no_zone_by_itself_which_would_move_the_jobs_of_an_earlier_import(visitor):
     assert "value=" not in re.search(r'<input id="time_zone"[^>]*>', visitor(Role.EDITOR).get("/transfer/").text)[0]
 

@@ -1,7 +1,7 @@
 """What an import does, as pages, the command line and the API show it."""
 
-from collections import Counter
-from dataclasses import asdict, dataclass
+from collections import Counter, defaultdict
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -12,12 +12,14 @@ from schedulerweb.transfer.importing.items import Item
 from schedulerweb.transfer.importing.placing import connections_of, runs_command
 from schedulerweb.transfer.importing.planning import ImportPlan
 from schedulerweb.transfer.outlook import Outlook, outlook_of
+from schedulerweb.transfer.reading import Remark
 lazy from chains.checking import check_chain, check_report
 
 if TYPE_CHECKING:
     from chains.rules import Report
 
 ALWAYS_COUNTED = ("jobs", "programs", "schedules", "chains", "windows")
+MOST_ALIKE, MOST_LINES_NAMED = 3, 200
 
 
 @dataclass
@@ -96,6 +98,14 @@ class Row:
         return report | check_report(self.chain_report)
 
 
+def _with_the_rest(remark: Remark, rest: list[Remark]) -> Remark:
+    if not rest:
+        return remark
+    lines = ", ".join(str(each.line) for each in rest[:MOST_LINES_NAMED]) + ", ..." * (len(rest) > MOST_LINES_NAMED)
+    more = f"The same holds for {len(rest):,} more, in line{'s' * (len(rest) > 1)} {lines}"
+    return replace(remark, message=f"{remark.message} {more}{'.' * (len(rest) <= MOST_LINES_NAMED)}")
+
+
 class Preview:
     def __init__(self, plan: ImportPlan) -> None:
         self.plan = plan
@@ -108,6 +118,19 @@ class Preview:
     @property
     def has_errors(self) -> bool:
         return any(each.severity == "error" for each in self.plan.problems)
+
+    @property
+    def remarks(self) -> list[Remark]:
+        """For people to read. An export can earn one warning thousands of times, which would bury the others."""
+        alike: defaultdict[tuple[str, str], list[Remark]] = defaultdict(list)
+        shown: list[tuple[Remark, list[Remark]]] = []
+        for each in self.plan.problems:
+            # What follows the subject, as in "Job NIGHTLY: its start date has ...".
+            gist = each.message.partition(": ")[2] or each.message
+            (group := [] if each.severity == "error" else alike[each.file, gist]).append(each)
+            if len(group) <= MOST_ALIKE:
+                shown.append((each, group if len(group) == MOST_ALIKE else []))
+        return [_with_the_rest(each, group[MOST_ALIKE:]) for each, group in shown]
 
     @property
     def to_save(self) -> int:
