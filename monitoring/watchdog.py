@@ -17,7 +17,6 @@ from monitoring.oncall.channel_delivery import finish_posting
 from monitoring.oncall.lifeline import Lifeline
 from monitoring.rounds import all_tasks
 from monitoring.tasks import PROMPT, SLOW, Task, with_work
-from schedulerweb.core.database import is_embedded
 
 logger = logging.getLogger(__name__)
 
@@ -73,8 +72,7 @@ class Watchdog:
     def _read_lifeline(self) -> None:
         """For the day on which the database is out of reach."""
         self._lifeline = lifeline = Lifeline.read()
-        # An embedded database is not waited for, so no watchdog starts without it.
-        if lifeline != self._kept_lifeline and not is_embedded():
+        if lifeline != self._kept_lifeline:
             try:
                 lifeline.keep()
                 self._kept_lifeline = lifeline

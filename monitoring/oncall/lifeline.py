@@ -3,6 +3,7 @@
 import json
 import logging
 import os
+import socket
 import tempfile
 from dataclasses import dataclass
 from pathlib import Path
@@ -54,8 +55,15 @@ class Lifeline:
         addresses = dict.fromkeys([*mail.spec.oncall, *json.loads(kept.get("addresses", "[]"))])
         return cls(mail, list(addresses) if mail.spec.host else [], json.loads(kept.get("urls", "{}")))
 
+    @staticmethod
+    def was_kept() -> bool:
+        return (settings.HOME / FILE).exists()
+
     def keep(self) -> None:
         """In the data folder, encrypted, for `last_known`. Raises OSError."""
+        if not self.is_complete:
+            (settings.HOME / FILE).unlink(missing_ok=True)
+            return
         parts = {"mail": self.mail.spec.brief(), "addresses": self.addresses, "urls": self.urls}
         sealed = seal({name: json.dumps(part) for name, part in parts.items()} | {"password": self.mail.password})
         with tempfile.NamedTemporaryFile("w", dir=settings.HOME, delete_on_close=False) as draft:
@@ -70,12 +78,22 @@ class Lifeline:
 
     def tell_of_database(self, trouble: str) -> bool:
         """With no trouble, that it is back. Whether that reached anyone."""
-        subject = "Recovered: " * (not trouble) + "The scheduler cannot use its database"
-        body = f"No job starts, and no failure is reported, until it can.\n\n{trouble}" if trouble else "It can again."
+        harm = "No job starts, and no failure is reported, until it can."
+        return self._tell("The scheduler cannot use its database", harm, trouble, "database")
+
+    def tell_of_start(self, trouble: str) -> bool:
+        """Likewise."""
+        harm = "Until it can, jobs may not run, and their failures may go unreported."
+        host = socket.gethostname()
+        return self._tell(f"The scheduler cannot start on {host}", harm, trouble, f"start-{host}")
+
+    def _tell(self, subject: str, harm: str, trouble: str, page: str) -> bool:
+        body = f"{harm}\n\n{trouble}" if trouble else "It can again."
+        subject = "Recovered: " * (not trouble) + subject
         try:
-            self.send(subject, f"{body}\n\n{settings.BASE_URL}/\n", "bad" if trouble else "good", "database")
+            self.send(subject, f"{body}\n\n{settings.BASE_URL}/\n", "bad" if trouble else "good", page)
         except (OSError, ValueError) as error:
-            logger.error("Cannot tell anyone that the database is out of reach: %s", error)
+            logger.error("Cannot tell anyone (%s): %s", subject, error)
             return False
         return True
 

@@ -1,9 +1,12 @@
-"""A process that starts while PostgreSQL is down waits for it, as one that was already running would."""
+"""A process that starts while PostgreSQL is down waits for it. One that should watch and cannot start alerts."""
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
+from django.conf import settings
 from django.db import connection
 lazy from psycopg.conninfo import make_conninfo
 lazy from psycopg.pq import PGconn, Ping
@@ -16,6 +19,8 @@ lazy from monitoring.oncall.lifeline import Lifeline
 
 RETRY_SECONDS = 1
 ALERT_SECONDS = 30
+# A service manager tries again every few seconds.
+REMIND_SECONDS = 4 * 3600
 
 
 def _server_is_up() -> bool:
@@ -64,3 +69,28 @@ def wait_for_database_and_alert(prepare: Callable[[], None] = prepare_database) 
     wait_for_database(prepare, tell)
     if has_told:
         lifeline.tell_of_database("")
+
+
+@contextmanager
+def alerting_if_it_fails() -> Iterator[None]:
+    """For the start of a watchdog or of `up`. After a reboot, nobody reads the error with which it ends."""
+    told = settings.HOME / "cannot-start"
+    try:
+        yield
+    except Exception as error:
+        if not sys.stderr.isatty():
+            with suppress(OSError, ConfigError):  # The first error is the one to show.
+                _tell_unless_told(told, str(error))
+        raise
+    if told.exists():
+        Lifeline.last_known().tell_of_start("")
+        told.unlink(missing_ok=True)
+
+
+def _tell_unless_told(told: Path, cause: str) -> None:
+    was_told = told.exists()
+    if not Lifeline.was_kept() or (was_told and 0 <= time.time() - told.stat().st_mtime < REMIND_SECONDS):
+        return
+    told.touch()  # First, since each try would mail anew if this failed.
+    if not Lifeline.last_known().tell_of_start(cause) and not was_told:
+        told.unlink()

@@ -20,7 +20,7 @@ from schedulerweb.core.accounts import setup_token
 from schedulerweb.operations.upgrading import hold_data_folder, upgrade_database
 from schedulerweb.processes.children import Child
 from schedulerweb.processes.signals import Shutdown, say
-from schedulerweb.processes.starting import wait_for_database_and_alert
+from schedulerweb.processes.starting import alerting_if_it_fails, wait_for_database_and_alert
 from schedulerweb.processes.web import WebServer, listen_on
 lazy from schedulerweb.processes.engine import run_engine
 lazy from schedulerweb.processes.watchdog import run_watchdog
@@ -51,12 +51,14 @@ def _close_runs_of(pid: int) -> None:
 class Supervisor:
     def __init__(self, host: str, port: int, slots: int, queues: list[str]) -> None:
         self._lock = hold_data_folder()
-        self._listener = listen_on(host, port)
         self._slots, self._queues = slots, queues
-        _answer_at(host, self._listener)
-        print(f"Its process id is {os.getpid()}, and its address {settings.BASE_URL}/", file=self._lock, flush=True)
-        wait_for_database_and_alert(upgrade_database)
-        fixed_by_settings()
+        with alerting_if_it_fails():
+            self._listener = listen_on(host, port)
+            _answer_at(host, self._listener)
+            about = f"Its process id is {os.getpid()}, and its address {settings.BASE_URL}/"
+            print(about, file=self._lock, flush=True)
+            wait_for_database_and_alert(upgrade_database)
+            fixed_by_settings()
         self._children_end, self._our_end = os.pipe()
         # A byte that the watchdog shares, which is set once the engine is meant to end.
         self._is_ending = mmap(-1, 1)

@@ -5,12 +5,13 @@ from collections.abc import Callable
 from monitoring.watchdog import Watchdog
 from schedulerweb.processes.pulses import tell_supervisor_we_are_well
 from schedulerweb.processes.signals import Shutdown, when_supervisor_ends
-from schedulerweb.processes.starting import wait_for_database_and_alert
+from schedulerweb.processes.starting import alerting_if_it_fails, wait_for_database_and_alert
 from schedulerweb.processes.timed_waits import guard_timed_waits
 
 
 def run_watchdog(expects_engine: Callable[[], bool] = lambda: True) -> None:
-    wait_for_database_and_alert()
+    with alerting_if_it_fails():
+        wait_for_database_and_alert()
     shutdown, watchdog = Shutdown(), Watchdog(expects_engine)
     guard_timed_waits()
     when_supervisor_ends(shutdown.hang_up)

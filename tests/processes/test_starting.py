@@ -1,4 +1,6 @@
+import os
 import signal
+import socket
 import sys
 
 from tests.support.installation import ONCALL
@@ -16,11 +18,16 @@ cli._load_command = loaded
 cli.main()"""
 
 
+def run_a_watchdog(installation):
+    earlier = installation.start("watchdog")
+    wait_for((installation.home / "lifeline").exists, "the watchdog to keep whom to tell")
+    earlier.kill()
+    earlier.wait()
+
+
 def test_a_watchdog_that_starts_in_an_outage_alerts_and_waits(production, postgres, smtp):
     production.cli("mail", "set", "--host", "127.0.0.1", "--port", smtp.port, "--oncall", ONCALL)
-    earlier = production.start("watchdog")
-    wait_for((production.home / "lifeline").exists, "the watchdog to keep whom to tell")
-    earlier.kill()
+    run_a_watchdog(production)
     production.command = [sys.executable, "-c", AT_ONCE]
     postgres.stop()
     try:
@@ -34,6 +41,47 @@ def test_a_watchdog_that_starts_in_an_outage_alerts_and_waits(production, postgr
     watchdog.wait(60)
     production.set(DATABASE_URL=postgres.url("absent"))
     assert "does not exist" in production.cli("web", status=2).stderr
+
+
+def test_a_watchdog_that_is_refused_alerts_where_one_has_run(production, postgres, smtp, mailing):
+    production.set(**mailing)
+    database = production.environment["SCHEDULERWEB_DATABASE_URL"].rpartition("/")[2]
+    postgres.query(f"ALTER DATABASE {database} ALLOW_CONNECTIONS false")
+    production.cli("watchdog", status=2)
+    assert smtp.messages == []
+    postgres.query(f"ALTER DATABASE {database} ALLOW_CONNECTIONS true")
+    run_a_watchdog(production)
+    postgres.query(f"ALTER DATABASE {database} ALLOW_CONNECTIONS false")
+    production.cli("watchdog", status=2)
+    assert "not currently accepting connections" in smtp.wait_for("cannot start on").get_content()
+
+
+def test_up_that_cannot_start_alerts_once_and_tells_when_it_can(embedded, smtp):
+    embedded.cli("mail", "set", "--host", "127.0.0.1", "--port", smtp.port, "--oncall", ONCALL)
+    run_a_watchdog(embedded)
+    database = embedded.home / "schedulerweb.sqlite3"
+    aside = embedded.folder / "aside"
+    aside.mkdir()
+    files = [each.move_into(aside) for each in embedded.home.glob(f"{database.name}*")]
+    database.write_text("torn" * 1000)
+
+    def fail_to_start():
+        assert "not a database" in embedded.cli("up", "--port", embedded.port, status=2).stderr
+        return len(smtp.messages)
+
+    smtp.is_full = True
+    assert fail_to_start() == 0
+    smtp.is_full = False
+    assert [fail_to_start(), fail_to_start()] == [1, 1]
+    os.utime(embedded.home / "cannot-start", (0, 0))
+    assert fail_to_start() == 2
+    assert "not a database" in smtp.messages[0].get_content()
+    for each in files:
+        each.move_into(embedded.home)
+    embedded.up()
+    embedded.cli("up", "--port", 0, status=2)
+    told = f"The scheduler cannot start on {socket.gethostname()}"
+    assert [each for each in smtp.subjects if "cannot start" in each] == [told, told, f"Recovered: {told}"]
 
 
 def test_up_that_starts_in_an_outage_alerts_and_waits(production, postgres, smtp, mailing):
