@@ -65,12 +65,14 @@ def check_page(page, name):
         ("dark", size["width"], Axe("0"), {"runOnly": ["color-contrast", "link-in-text-block"]}),
         ("light", 390, Axe("0"), {"runOnly": ["scrollable-region-focusable", "empty-table-header", "button-name"]}),
     ]
+    # The sidebar is the same on every page.
+    part = None if name == "dashboard" else {"exclude": [".sidebar"]}
     for scheme, width, axe, rules in views:
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size(size | {"width": width})
         if folder := os.environ.get("SCREENSHOTS"):
             page.screenshot(path=Path(folder, f"{name}-{scheme}-{width}.png"), full_page=True, caret="initial")
-        results = axe.run(page, options={"resultTypes": ["violations"], "preload": False} | rules)
+        results = axe.run(page, part, options={"resultTypes": ["violations"], "preload": False} | rules)
         assert not results.violations_count, f"{name}, {scheme}, {width} px:\n{results.generate_report()}"
         assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{name} is wider than {width} px"
     page.set_viewport_size(size)
