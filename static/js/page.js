@@ -1,4 +1,4 @@
-// What every page does: the viewer's zone, the menu, the search shortcut, and forms that show one variant.
+// What every page does: the viewer's zone, the menu, the search shortcut, forms that show one variant, and half-typed fields.
 
 const zone = `schedulerweb_zone=${encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone)}`;
 document.cookie = `${zone}; path=/; max-age=31536000; samesite=lax`;
@@ -22,6 +22,16 @@ document.addEventListener("change", ({ target }) => {
     for (const box of target.closest("table").querySelectorAll("td [type=checkbox]")) box.checked = target.checked;
   }
 });
+
+// A date with no time would be sent as a blank, and a job with a blank start date runs at once.
+document.addEventListener("submit", (event) => {
+  const unreadable = [...event.target.querySelectorAll("input")].find((input) => input.validity.badInput && !input.closest("[hidden]"));
+  if (!unreadable) return;
+  event.preventDefault();
+  event.stopPropagation();
+  unreadable.closest("details")?.setAttribute("open", "");
+  unreadable.reportValidity();
+}, true);
 
 document.addEventListener("click", ({ target }) => {
   const menu = target.closest("[data-menu]");
