@@ -3,12 +3,15 @@
 const READABLE = 0.8;
 const LEGIBLE = 0.6;
 const ZOOM_STEP = 1.25;
+const SLIP = 6;
 
 // What the view follows, in this order, until the reader moves it.
 const WORTH_SEEING = [".chosen", ".marked.flagged", ".step.bad", ".step.busy", ".start"];
 
 /** @type {{scale: number, left: number, top: number, isMoved?: boolean} | undefined} */
 let view;
+/** In pixels, since the last press. */
+let dragged = 0;
 
 const viewport = () => document.querySelector(".graph-view");
 const drawing = () => viewport().querySelector("svg");
@@ -86,8 +89,17 @@ document.addEventListener("input", ({ target }) => {
 });
 
 // Touch scrolls by itself; a mouse drags.
+document.addEventListener("pointerdown", () => (dragged = 0));
 document.addEventListener("pointermove", ({ target, pointerType, buttons, movementX, movementY }) => {
-  if (pointerType === "mouse" && buttons === 1) target.closest?.(".graph-view")?.scrollBy(-movementX, -movementY);
+  if (pointerType !== "mouse" || buttons !== 1 || !target.closest?.(".graph-view")) return;
+  viewport().scrollBy(-movementX, -movementY);
+  dragged += Math.hypot(movementX, movementY);
+});
+
+// A step is a link and moves along with the pointer. A drag that begins on one must neither carry it off nor open it.
+document.addEventListener("dragstart", (event) => event.target.closest?.(".graph-view") && event.preventDefault());
+document.addEventListener("click", (event) => {
+  if (event.detail && dragged > SLIP && event.target.closest(".graph-view")) event.preventDefault();
 });
 
 document.addEventListener("htmx:beforeSwap", () => {
