@@ -7,16 +7,18 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from django.core.mail.utils import DNS_NAME
-from django.db import DatabaseError, InterfaceError, connection
+from django.db import DatabaseError, InterfaceError, OperationalError, connection
 
 from jobs.engine.presence import Presence, connect_for_engine
 from jobs.engine.recover import Recovery
 from jobs.models import ProcessRole
 from monitoring.lanes import Chore, Lane
 from monitoring.oncall.channel_delivery import finish_posting
-from monitoring.oncall.lifeline import Lifeline
+from monitoring.oncall.kept_lifeline import keep
+from monitoring.oncall.lifeline import CANNOT_START, NO_DATABASE, Lifeline
 from monitoring.rounds import all_tasks
 from monitoring.tasks import PROMPT, SLOW, Task, with_work
+from schedulerweb.core.database import is_embedded
 
 logger = logging.getLogger(__name__)
 
@@ -35,13 +37,12 @@ class Watchdog:
     def __init__(self, expects_engine: Callable[[], bool]) -> None:
         """No engine is expected while `up` shuts it down."""
         self._lifeline = Lifeline.read()
-        self._kept_lifeline: Lifeline | None = None
         self._presence = Presence(ProcessRole.WATCHDOG)
         self._recovery, self._recovery_due = Recovery(), 0.0
         self._stopping = threading.Event()
         self._good_pass_at = time.monotonic()
         self._trouble = ""
-        self._told_stuck = False
+        self._told_stuck = NO_DATABASE.marker.exists()
         self._threads: dict[Callable[[], None], threading.Thread] = {}
         tasks = all_tasks(lambda: expects_engine() and self._recovery.is_steady, lambda: not self._is_stuck)
         tasks.append(Task("read whom to tell", self._read_lifeline, 30))
@@ -71,13 +72,7 @@ class Watchdog:
 
     def _read_lifeline(self) -> None:
         """For the day on which the database is out of reach."""
-        self._lifeline = lifeline = Lifeline.read()
-        if lifeline != self._kept_lifeline:
-            try:
-                lifeline.keep()
-                self._kept_lifeline = lifeline
-            except OSError as error:
-                logger.error("Cannot keep whom to tell in the data folder: %s", error)
+        self._lifeline = Lifeline.read()
 
     def _look_often(self) -> None:
         last = False
@@ -100,6 +95,8 @@ class Watchdog:
     def _look(self, *, is_last: bool) -> bool:
         """Whether there is more to do at once."""
         connect_for_engine()
+        if is_embedded() and connection.connection and not connection.is_usable():
+            raise OperationalError("Its file has been deleted or replaced.")
         self._presence.renew()
         has_more = False
         errors: list[str] = []
@@ -128,8 +125,13 @@ class Watchdog:
 
     def _watch_itself(self) -> None:
         DNS_NAME.get_fqdn()  # Django looks this up for its first mail, which can take seconds.
-        stuck_passes = 0
+        stuck_passes, kept = 0, None
         while not self._stopping.wait(_SELF_CHECK_SECONDS):
+            # On this thread, since each may wait for a mail server. What fails is tried again with the next reading.
+            if kept is not self._lifeline:
+                keep(kept := self._lifeline)
+                if CANNOT_START.marker.exists() and kept.is_complete:
+                    kept.tell(CANNOT_START, "")
             # After this whole process was paused, the other threads need a moment to catch up.
             stuck_passes = stuck_passes + 1 if self._is_stuck else 0
             if (stuck_passes > 2) != self._told_stuck and self._lifeline.is_complete:
@@ -137,7 +139,7 @@ class Watchdog:
 
     def _tell_stuck(self, is_stuck: bool) -> None:
         cause = self._trouble or "It does not answer, or another process holds a lock."
-        if self._lifeline.tell_of_database(cause if is_stuck else ""):
+        if self._lifeline.tell(NO_DATABASE, cause if is_stuck else ""):
             self._told_stuck = is_stuck
         else:
             self._stopping.wait(STUCK_SECONDS)

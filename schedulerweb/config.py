@@ -23,6 +23,10 @@ class ConfigError(Exception):
     """A setting or the data folder cannot be used; the message says why."""
 
 
+class AlreadyRunning(ConfigError):
+    pass
+
+
 @cache
 def home() -> Path:
     return Path(os.environ.get(f"{PREFIX}HOME") or user_data_path("schedulerweb")).expanduser().absolute()

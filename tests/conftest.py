@@ -76,6 +76,8 @@ def db(django_db_setup, django_db_blocker):
         connection.close()
         for suffix in ("", "-wal", "-shm"):
             name.with_name(name.name + suffix).unlink(missing_ok=True)
+        for kept in [*name.parent.glob("lifeline.json"), *name.parent.glob("told-of-*")]:
+            kept.unlink()
         shutil.copy(django_settings.HOME / "empty.sqlite3", name)
         yield
         connection.close()

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from datetime import timedelta
 
-from django.db.models import Max, Q
+from django.db.models import F, Q
 
 from jobs.models import Cause, Run, Status
 from monitoring.conditions.keeping import Condition
@@ -26,12 +26,14 @@ def clock_tasks() -> Iterator[Task]:
 
 def _runs_ahead() -> Iterator[Trouble]:
     now = clock.now()
-    ahead = Run.objects.filter(due_at__range=(now + _TOLERANCE, now + WEEK))
+    # Further ahead they matter only to a job that waits for their time to pass.
+    matters = Q(due_at__lte=now + WEEK) | Q(job__next_run_at__gt=F("due_at"))
+    ahead = Run.objects.filter(matters, due_at__gte=now + _TOLERANCE)
     # By exclusion, so that the planner takes the index of due times.
     scheduled = ahead.exclude(status=Status.MISSED).exclude(
         cause__in=[each for each in Cause if each != Cause.SCHEDULE]
     )
-    if last := scheduled.aggregate(last=Max("due_at"))["last"]:
+    if last := scheduled.order_by("-due_at").values_list("due_at", flat=True).first():
         detail = (
             f"Runs were made for due times up to {written(last)}, which is still to "
             "come. Those times will not run again. Check the clock, and start by hand what cannot wait."

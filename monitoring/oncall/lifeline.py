@@ -1,27 +1,46 @@
 """A way to reach people on the day on which the database is out of reach."""
 
-import json
 import logging
-import os
 import socket
-import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from django.conf import settings
-lazy from cryptography.fernet import InvalidToken
 
+from jobs.models import Job
 from jobs.notifications.recipients import is_address
-from monitoring.oncall.mail_settings import MailSetup, MailSpec, mail_setup_over
-from monitoring.oncall.message import Message, Tone
+from monitoring.oncall.mail_settings import MailSetup
+from monitoring.oncall.message import RECOVERED, Message, Tone
 from monitoring.oncall.posting import NotPosted, post
 from monitoring.oncall.routing import Router, once_each
-from schedulerweb.core.encryption import seal, unseal
 
 logger = logging.getLogger(__name__)
 
-FILE = "lifeline"
+
+@dataclass(frozen=True)
+class Emergency:
+    """What no incident can record."""
+
+    page: str
+    subject: str
+    harm: str
+
+    @property
+    def marker(self) -> Path:
+        """It is there from the alert until the recovery, which may be for another process to tell."""
+        return settings.HOME / f"told-of-{self.page}"
+
+
+NO_DATABASE = Emergency(
+    "database", "The scheduler cannot use its database", "No job starts, and no failure is reported, until it can."
+)
+CANNOT_START = Emergency(
+    "start",
+    f"The scheduler cannot start on {socket.gethostname()}",
+    "Until it can, jobs may not run, and their failures may go unreported.",
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +51,8 @@ class Lifeline:
     addresses: list[str]
     # By channel.
     urls: dict[str, str]
+    # None where there have never been any. False where all were dropped.
+    has_jobs: bool | None = None
 
     @classmethod
     def read(cls) -> Self:
@@ -39,59 +60,25 @@ class Lifeline:
         found = once_each(router.on_call_addresses() + router.first_line("", None))
         addresses = [each.recipient for each in found if is_address(each.recipient) and router.mail.spec.host]
         urls = {each.recipient: each.channel.secrets.get("url", "") for each in found if each.channel}
-        return cls(router.mail, addresses, urls)
-
-    @classmethod
-    def last_known(cls) -> Self:
-        """For a watchdog that has not reached the database yet. The installation's settings count as they are now."""
-        try:
-            kept = unseal((settings.HOME / FILE).read_text())
-        except FileNotFoundError:
-            kept = {}
-        except (OSError, ValueError, InvalidToken) as error:
-            logger.error("Cannot read whom to tell from %s: %r", settings.HOME / FILE, error)
-            kept = {}
-        mail = mail_setup_over(MailSpec.read(json.loads(kept.get("mail", "{}"))), kept.get("password", ""))
-        addresses = dict.fromkeys([*mail.spec.oncall, *json.loads(kept.get("addresses", "[]"))])
-        return cls(mail, list(addresses) if mail.spec.host else [], json.loads(kept.get("urls", "{}")))
-
-    @staticmethod
-    def was_kept() -> bool:
-        return (settings.HOME / FILE).exists()
-
-    def keep(self) -> None:
-        """In the data folder, encrypted, for `last_known`. Raises OSError."""
-        if not self.is_complete:
-            (settings.HOME / FILE).unlink(missing_ok=True)
-            return
-        parts = {"mail": self.mail.spec.brief(), "addresses": self.addresses, "urls": self.urls}
-        sealed = seal({name: json.dumps(part) for name, part in parts.items()} | {"password": self.mail.password})
-        with tempfile.NamedTemporaryFile("w", dir=settings.HOME, delete_on_close=False) as draft:
-            draft.write(sealed)
-            draft.flush()
-            os.fsync(draft.fileno())
-            Path(draft.name).replace(settings.HOME / FILE)
+        return cls(router.mail, addresses, urls, Job.objects.current().exists() if Job.objects.exists() else None)
 
     @property
     def is_complete(self) -> bool:
         return bool(self.addresses or self.urls)
 
-    def tell_of_database(self, trouble: str) -> bool:
-        """With no trouble, that it is back. Whether that reached anyone."""
-        harm = "No job starts, and no failure is reported, until it can."
-        return self._tell("The scheduler cannot use its database", harm, trouble, "database")
+    def tell(self, emergency: Emergency, trouble: str) -> bool:
+        """With no trouble, that it is over. Whether that reached anyone."""
+        subject = RECOVERED * (not trouble) + emergency.subject
+        body = f"{emergency.harm}\n\n{trouble}" if trouble else "It can again."
+        if not self.try_to_send(subject, body, "bad" if trouble else "good", emergency.page):
+            return False
+        with suppress(OSError):
+            emergency.marker.touch(0o600) if trouble else emergency.marker.unlink()
+        return True
 
-    def tell_of_start(self, trouble: str) -> bool:
-        """Likewise."""
-        harm = "Until it can, jobs may not run, and their failures may go unreported."
-        host = socket.gethostname()
-        return self._tell(f"The scheduler cannot start on {host}", harm, trouble, f"start-{host}")
-
-    def _tell(self, subject: str, harm: str, trouble: str, page: str) -> bool:
-        body = f"{harm}\n\n{trouble}" if trouble else "It can again."
-        subject = "Recovered: " * (not trouble) + subject
+    def try_to_send(self, subject: str, body: str, tone: Tone, page: str) -> bool:
         try:
-            self.send(subject, f"{body}\n\n{settings.BASE_URL}/\n", "bad" if trouble else "good", page)
+            self.send(subject, f"{body}\n\n{settings.BASE_URL}/\n", tone, page)
         except (OSError, ValueError) as error:
             logger.error("Cannot tell anyone (%s): %s", subject, error)
             return False

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.template.loader import render_to_string
 from pydantic import BaseModel
 
+RECOVERED = "Recovered: "
 Tone = Literal["bad", "good", "calm"]
 MAX_SUBJECT = 200
 

@@ -1,10 +1,11 @@
 """Alerts as pages, for a service that keeps each open until it is closed by its name."""
 
 from collections.abc import Iterator
+from datetime import datetime
 
 from django.db.models import Min
 
-from monitoring.oncall.message import Message
+from monitoring.oncall.message import RECOVERED, Message
 from monitoring.oncall.models import Delivery, DeliveryQuerySet
 from monitoring.oncall.outbox import Parcel
 
@@ -39,9 +40,14 @@ def pages_of(parcel: Parcel) -> Iterator[tuple[Message, str]]:
 
 
 def _pages_that_told_of(incident_ids: set[int | None], sent: DeliveryQuerySet) -> list[str]:
-    """The first of each. Nothing if one of them is news, for which someone must be paged."""
-    told = sent.filter(incident__in=incident_ids).order_by("-pk").values_list("incident", "in_digest", "sent_at")
-    digest_times = {incident_id: sent_at if in_digest else None for incident_id, in_digest, sent_at in told}
+    """The first of each since it last recovered. Nothing if one of them is news, for which someone must be paged."""
+    told = sent.filter(incident__in=incident_ids).order_by("pk")
+    digest_times: dict[int | None, datetime | None] = {}
+    for incident_id, subject, in_digest, sent_at in told.values_list("incident", "subject", "in_digest", "sent_at"):
+        if subject.startswith(RECOVERED):
+            digest_times.pop(incident_id, None)
+        else:
+            digest_times.setdefault(incident_id, sent_at if in_digest else None)
     if digest_times.keys() != incident_ids:
         return []
     digests = sent.filter(in_digest=True, sent_at__in=set(digest_times.values())).values_list("sent_at")

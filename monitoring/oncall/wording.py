@@ -7,7 +7,7 @@ from django.urls import reverse
 from jobs.logs import log_end
 from jobs.models import Job, Run
 from monitoring.models import Incident
-from monitoring.oncall.message import Entry, Listing, Message, full_url, one_line
+from monitoring.oncall.message import RECOVERED, Entry, Listing, Message, full_url, one_line
 from monitoring.oncall.models import Purpose
 from monitoring.times import written
 from schedulerweb.core.durations import roughly
@@ -25,7 +25,7 @@ def alert_on(incident: Incident) -> Message:
     elif run and run.error and run.error not in incident.detail:
         paragraphs.append(f"The last error: {run.error}")
     return Message(
-        subject=subject if is_open else f"Recovered: {subject}",
+        subject=subject if is_open else RECOVERED + subject,
         tone="bad" if is_open else "good",
         text="\n\n".join(filter(None, paragraphs)),
         url=full_url((is_open and incident.url) or (run or job or incident).get_absolute_url()),

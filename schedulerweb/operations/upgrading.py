@@ -24,7 +24,8 @@ def hold_data_folder() -> TextIO:
         fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
     except BlockingIOError:
         lock.seek(0)
-        raise config.ConfigError(f"schedulerweb is already running on {settings.HOME}. {lock.read()}".strip()) from None
+        message = f"schedulerweb is already running on {settings.HOME}. {lock.read()}"
+        raise config.AlreadyRunning(message.strip()) from None
     lock.truncate(0)
     return lock
 

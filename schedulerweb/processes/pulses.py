@@ -6,7 +6,7 @@ import threading
 import time
 from contextlib import suppress
 
-from schedulerweb.processes.signals import SUPERVISED
+from schedulerweb.processes.signals import SUPERVISED, is_supervised
 
 # Well past the lease, so that the watchdog has alerted and /healthz has failed before a restart hides the trouble.
 FROZEN_SECONDS = 45.0
@@ -65,5 +65,5 @@ def keep_probing(host: str, port: int) -> None:
                 if web.recv(4096):
                     tell_supervisor_we_are_well()
 
-    if os.environ.get(SUPERVISED):
+    if is_supervised():
         threading.Thread(target=probe, name="probe", daemon=True).start()

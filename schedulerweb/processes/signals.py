@@ -47,8 +47,12 @@ class Shutdown:
         return self.level > before
 
 
+def is_supervised() -> bool:
+    return bool(os.environ.get(SUPERVISED))
+
+
 def supervisor_has_ended() -> bool:
-    return bool(os.environ.get(SUPERVISED) and select.select([0], [], [], 0)[0])
+    return bool(is_supervised() and select.select([0], [], [], 0)[0])
 
 
 def when_supervisor_ends(act: Callable[[], object]) -> None:
@@ -58,5 +62,5 @@ def when_supervisor_ends(act: Callable[[], object]) -> None:
         os.read(0, 1)
         act()
 
-    if os.environ.get(SUPERVISED):
+    if is_supervised():
         threading.Thread(target=watch, name="supervisor", daemon=True).start()

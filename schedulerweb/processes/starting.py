@@ -4,23 +4,22 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 
-from django.conf import settings
 from django.db import connection
 lazy from psycopg.conninfo import make_conninfo
 lazy from psycopg.pq import PGconn, Ping
 
-from schedulerweb.config import ConfigError
+from schedulerweb.config import AlreadyRunning, ConfigError
 from schedulerweb.core.database import is_embedded, prepare_database
 from schedulerweb.processes.pulses import tell_supervisor_we_are_well
-from schedulerweb.processes.signals import say, supervisor_has_ended
-lazy from monitoring.oncall.lifeline import Lifeline
+from schedulerweb.processes.signals import is_supervised, say, supervisor_has_ended
+lazy from monitoring.oncall.kept_lifeline import last_known, was_kept
+lazy from monitoring.oncall.lifeline import CANNOT_START, NO_DATABASE
 
 RETRY_SECONDS = 1
 ALERT_SECONDS = 30
 # A service manager tries again every few seconds.
-REMIND_SECONDS = 4 * 3600
+REMIND_SECONDS, UNRECORDED_SECONDS = 4 * 3600, 15 * 60
 
 
 def _server_is_up() -> bool:
@@ -58,39 +57,37 @@ def wait_for_database(
 
 
 def wait_for_database_and_alert(prepare: Callable[[], None] = prepare_database) -> None:
-    """For a watchdog, and for `up`, which has none yet."""
-    lifeline, tell_at, has_told = Lifeline.last_known(), time.monotonic() + ALERT_SECONDS, False
+    """For a watchdog, and for `up`, which has none yet. The watchdog tells of the recovery."""
+    tell_at, has_told = time.monotonic() + ALERT_SECONDS, False
 
     def tell(cause: str) -> None:
         nonlocal tell_at, has_told
-        if lifeline.is_complete and not has_told and time.monotonic() > tell_at:
-            tell_at, has_told = time.monotonic() + ALERT_SECONDS, lifeline.tell_of_database(cause)
+        if not has_told and time.monotonic() > tell_at and (lifeline := last_known()).is_complete:
+            tell_at, has_told = time.monotonic() + ALERT_SECONDS, lifeline.tell(NO_DATABASE, cause)
 
     wait_for_database(prepare, tell)
-    if has_told:
-        lifeline.tell_of_database("")
 
 
 @contextmanager
 def alerting_if_it_fails() -> Iterator[None]:
     """For the start of a watchdog or of `up`. After a reboot, nobody reads the error with which it ends."""
-    told = settings.HOME / "cannot-start"
     try:
         yield
-    except Exception as error:
-        if not sys.stderr.isatty():
-            with suppress(OSError, ConfigError):  # The first error is the one to show.
-                _tell_unless_told(told, str(error))
+    except AlreadyRunning:
         raise
-    if told.exists():
-        Lifeline.last_known().tell_of_start("")
-        told.unlink(missing_ok=True)
+    except Exception as error:
+        if is_supervised() or not sys.stderr.isatty():
+            with suppress(OSError, ConfigError):  # The first error is the one to show.
+                _tell_unless_told(str(error))
+        raise
 
 
-def _tell_unless_told(told: Path, cause: str) -> None:
-    was_told = told.exists()
-    if not Lifeline.was_kept() or (was_told and 0 <= time.time() - told.stat().st_mtime < REMIND_SECONDS):
-        return
-    told.touch()  # First, since each try would mail anew if this failed.
-    if not Lifeline.last_known().tell_of_start(cause) and not was_told:
-        told.unlink()
+def _tell_unless_told(cause: str) -> None:
+    marker = CANNOT_START.marker
+
+    def is_fresh() -> bool:
+        return marker.exists() and 0 <= time.time() - marker.stat().st_mtime < REMIND_SECONDS
+
+    if was_kept() and not is_fresh() and last_known().tell(CANNOT_START, cause) and not is_fresh():
+        say(f"{cause}\nThe data folder cannot record that this was told, so this waits before it ends.")
+        time.sleep(UNRECORDED_SECONDS)

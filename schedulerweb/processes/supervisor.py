@@ -50,9 +50,9 @@ def _close_runs_of(pid: int) -> None:
 
 class Supervisor:
     def __init__(self, host: str, port: int, slots: int, queues: list[str]) -> None:
-        self._lock = hold_data_folder()
         self._slots, self._queues = slots, queues
         with alerting_if_it_fails():
+            self._lock = hold_data_folder()
             self._listener = listen_on(host, port)
             _answer_at(host, self._listener)
             about = f"Its process id is {os.getpid()}, and its address {settings.BASE_URL}/"

@@ -12,7 +12,8 @@ from schedulerweb.processes.timed_waits import guard_timed_waits
 def run_watchdog(expects_engine: Callable[[], bool] = lambda: True) -> None:
     with alerting_if_it_fails():
         wait_for_database_and_alert()
-    shutdown, watchdog = Shutdown(), Watchdog(expects_engine)
+        watchdog = Watchdog(expects_engine)
+    shutdown = Shutdown()
     guard_timed_waits()
     when_supervisor_ends(shutdown.hang_up)
     while not shutdown.level:

@@ -11,7 +11,7 @@ import pytest
 from django.db import connection
 
 from jobs import control
-from jobs.models import Event, Process
+from jobs.models import Event, Job, Process
 from jobs.triggers.watching import Lookout
 from jobs.windows.engine import keep_windows
 from monitoring import events
@@ -363,6 +363,19 @@ def test_a_clock_that_steps_back_alerts_and_silences_nothing(mail, clock):
     watch()
     title = "The clock has gone back"
     assert mail.subjects[1:] == [title, "DEFAULT.JOB failed (2 times)", f"Recovered: {title}"]
+
+
+def test_a_clock_that_steps_back_a_month_alerts_only_while_a_job_waits_for_it(mail, clock):
+    clock.move_to(at("09:30") + timedelta(days=30))
+    job = make_job(**HOURLY)
+    clock.shift(timedelta(minutes=30))
+    run_due(SUCCESS)
+    clock.move_to(at("09:30"))
+    watch()
+    assert mail.subjects == [title := "The clock has gone back"]
+    Job.objects.filter(pk=job.pk).update(next_run_at=at("10:00"))
+    watch()
+    assert mail.subjects == alerted_and_recovered(title)
 
 
 def test_alert_after_failures_counts_those_in_a_row(mail, clock):

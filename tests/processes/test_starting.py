@@ -12,7 +12,8 @@ load = cli._load_command
 def loaded(words):
     command = load(words)
     from schedulerweb.processes import starting
-    starting.ALERT_SECONDS = 0
+    from monitoring import watchdog
+    starting.ALERT_SECONDS, watchdog.STUCK_SECONDS = 0, 5
     return command
 cli._load_command = loaded
 cli.main()"""
@@ -20,7 +21,7 @@ cli.main()"""
 
 def run_a_watchdog(installation):
     earlier = installation.start("watchdog")
-    wait_for((installation.home / "lifeline").exists, "the watchdog to keep whom to tell")
+    wait_for((installation.home / "lifeline.json").exists, "the watchdog to keep whom to tell")
     earlier.kill()
     earlier.wait()
 
@@ -73,15 +74,33 @@ def test_up_that_cannot_start_alerts_once_and_tells_when_it_can(embedded, smtp):
     assert fail_to_start() == 0
     smtp.is_full = False
     assert [fail_to_start(), fail_to_start()] == [1, 1]
-    os.utime(embedded.home / "cannot-start", (0, 0))
+    os.utime(embedded.home / "told-of-start", (0, 0))
     assert fail_to_start() == 2
     assert "not a database" in smtp.messages[0].get_content()
     for each in files:
         each.move_into(embedded.home)
     embedded.up()
     embedded.cli("up", "--port", 0, status=2)
+    smtp.wait_for("Recovered: The scheduler cannot start")
     told = f"The scheduler cannot start on {socket.gethostname()}"
     assert [each for each in smtp.subjects if "cannot start" in each] == [told, told, f"Recovered: {told}"]
+
+
+def test_a_database_file_that_is_deleted_is_told_of_then_and_at_the_next_start(embedded, smtp):
+    embedded.cli("mail", "set", "--host", "127.0.0.1", "--port", smtp.port, "--oncall", ONCALL)
+    embedded.cli("job", "create", "nightly", "--script", "true")
+    embedded.command = [sys.executable, "-c", AT_ONCE]
+    watchdog = embedded.start("watchdog")
+    wait_for((embedded.home / "lifeline.json").exists, "the watchdog to keep whom to tell")
+    (embedded.home / "schedulerweb.sqlite3").unlink()
+    wait_for(lambda: "deleted or replaced" in watchdog.output(), "the watchdog to notice")
+    smtp.wait_for("cannot use its database")
+    watchdog.kill()
+    watchdog.wait()
+    for each in embedded.home.glob("schedulerweb.sqlite3*"):
+        each.unlink()
+    embedded.start("watchdog")
+    smtp.wait_for("has an empty database")
 
 
 def test_up_that_starts_in_an_outage_alerts_and_waits(production, postgres, smtp, mailing):
@@ -89,8 +108,13 @@ def test_up_that_starts_in_an_outage_alerts_and_waits(production, postgres, smtp
     production.command = [sys.executable, "-c", AT_ONCE]
     postgres.stop()
     try:
-        production.start("up", "--port", production.port)
+        first = production.start("up", "--port", production.port)
         smtp.wait_for("cannot use its database")
+        wait_for((production.home / "told-of-database").exists, "the alert to be noted")
+        first.kill()
+        first.wait()
+        second = production.start("up", "--port", production.port)
+        wait_for(lambda: "Waiting for the database" in second.output(), "it to wait")
     finally:
         postgres.start()
     smtp.wait_for("Recovered: The scheduler cannot use its database")

@@ -33,6 +33,7 @@ class DatabaseFeatures(features.DatabaseFeatures):
 class DatabaseWrapper(base.DatabaseWrapper):
     features_class = DatabaseFeatures
     _turn: FileIO
+    _opened: os.stat_result
 
     def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
         path = Path(conn_params["database"])
@@ -40,7 +41,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if not path.exists():
             path.touch(mode=0o600)
         self._turn = FileIO(os.open(f"{path}.lock", os.O_CREAT | os.O_RDONLY, 0o600))
+        self._opened = path.stat()
         return super().get_new_connection(conn_params)
+
+    def is_usable(self) -> bool:
+        """A file that has been deleted goes on working, until its last connection closes."""
+        path = Path(self.settings_dict["NAME"])
+        return path.exists() and os.path.samestat(self._opened, path.stat())
 
     def _start_transaction_under_autocommit(self) -> None:
         fcntl.flock(self._turn, fcntl.LOCK_EX)

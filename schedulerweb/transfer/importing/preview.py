@@ -101,9 +101,10 @@ class Row:
 def _with_the_rest(remark: Remark, rest: list[Remark]) -> Remark:
     if not rest:
         return remark
-    lines = ", ".join(str(each.line) for each in rest[:MOST_LINES_NAMED]) + ", ..." * (len(rest) > MOST_LINES_NAMED)
-    more = f"The same holds for {len(rest):,} more, in line{'s' * (len(rest) > 1)} {lines}"
-    return replace(remark, message=f"{remark.message} {more}{'.' * (len(rest) <= MOST_LINES_NAMED)}")
+    lines = list(dict.fromkeys(str(each.line) for each in rest))
+    listed = ", ".join(lines[:MOST_LINES_NAMED]) + " and others" * (len(lines) > MOST_LINES_NAMED)
+    more = f"The same holds for {len(rest):,} more, in line{'s' * (len(lines) > 1)} {listed}."
+    return replace(remark, message=f"{remark.message} {more}")
 
 
 class Preview:

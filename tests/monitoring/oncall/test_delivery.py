@@ -10,7 +10,8 @@ from jobs.spec import JobSpec
 from monitoring.incidents import Trouble, report, resolve, watchdogs_turn
 from monitoring.models import Incident
 from monitoring.oncall import log, outbox, picture
-from monitoring.oncall.lifeline import Lifeline
+from monitoring.oncall.kept_lifeline import keep, last_known
+from monitoring.oncall.lifeline import NO_DATABASE, Lifeline
 from monitoring.oncall.models import Delivery
 from monitoring.oncall.specs import ChannelSpec
 from monitoring.watchdog import Watchdog
@@ -291,9 +292,21 @@ def test_a_digest_of_reminders_opens_no_page_unless_it_has_news(pager, clock):
     assert page not in first_pages
 
 
+def test_a_digest_of_relapses_opens_a_page_though_their_first_is_still_open(pager, clock):
+    jobs = list(map(make_job, "ABCDEF"))
+    for some, outcome in [(jobs, FAILURE), (jobs[1:], SUCCESS), (jobs[1:], FAILURE)]:
+        clock.shift(timedelta(minutes=2))
+        for job in some:
+            control.run_now(ADMIN, job.definition)
+        run_due(outcome)
+        watch()
+    asked = pager()
+    assert ([action for action, _ in asked], len(set(asked)), Incident.objects.count()) == (["trigger"] * 2, 2, 6)
+
+
 def test_the_databases_return_closes_its_page(pager):
     for trouble in ("It is gone.", ""):
-        Lifeline.read().tell_of_database(trouble)
+        Lifeline.read().tell(NO_DATABASE, trouble)
     assert pager() == [("trigger", "schedulerweb-database"), ("resolve", "schedulerweb-database")]
 
 
@@ -302,15 +315,29 @@ def test_a_kept_lifeline_is_whole_private_and_under_the_settings_of_today(mail, 
     define("mail", "MAIL", host="mail.example.com", username="me", password="sesame")
     define("channel", "sys.hook", url=receiver.url)
     define("route", "sys.all", recipients=["hook", "ann@example.com"])
-    (read := Lifeline.read()).keep()
-    kept, [file] = Lifeline.last_known(), tmp_path.iterdir()
+    keep(read := Lifeline.read())
+    kept, [file] = last_known(), tmp_path.iterdir()
     assert (kept, kept.mail.password, file.stat().st_mode & 0o777) == (read, "sesame", 0o600)
     assert [secret for secret in ("sesame", TOKEN) if secret in file.read_text()] == []
-    settings.SERVER_EMAIL_URL = mail.url
-    Lifeline.last_known().tell_of_database("It is gone.")
-    assert ([each["To"] for each in mail.messages], len(receiver.posts)) == (read.addresses, 1)
+    settings.SERVER_EMAIL_URL, settings.SECRET_KEY = mail.url, "another"
+    last_known().tell(NO_DATABASE, "The key is lost.")
+    assert ([each["To"] for each in mail.messages], receiver.posts) == (read.addresses, [])
     file.write_text("torn")
-    assert Lifeline.last_known().addresses == [settings.ONCALL]
+    assert last_known().addresses == [settings.ONCALL]
+
+
+def test_jobs_that_vanish_are_told_of_until_someone_has_heard_but_dropped_ones_are_not(mail, settings, tmp_path):
+    settings.HOME, empty = tmp_path, Lifeline.read()
+    job = make_job()
+    keep(Lifeline.read())
+    for mail.is_full in (True, False, False):
+        keep(empty)
+    assert [subject.endswith("has an empty database") for subject in mail.subjects] == [True]
+    keep(Lifeline.read())
+    operations.drop(ADMIN, job.definition)
+    for each in (Lifeline.read(), empty):
+        keep(each)
+    assert len(mail.subjects) == 1
 
 
 def test_an_editor_may_give_only_the_plain_url_of_a_hosted_service(db):

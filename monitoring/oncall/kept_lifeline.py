@@ -1,0 +1,74 @@
+"""The lifeline's copy in the data folder, for a process that starts without its database."""
+
+import json
+import logging
+import os
+import socket
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+lazy from cryptography.fernet import InvalidToken
+
+from monitoring.oncall.lifeline import Lifeline
+from monitoring.oncall.mail_settings import MailSpec, mail_setup_over
+from schedulerweb.core.encryption import seal, unseal
+
+logger = logging.getLogger(__name__)
+
+_PASSWORD = "mail password"  # No channel has this name.
+_EMPTY = """Its jobs are gone, so none of them runs. The database may have been deleted, or a setting may name another.
+If that was not meant, stop the scheduler, and correct the setting or restore a backup."""
+
+
+def _file() -> Path:
+    return settings.HOME / "lifeline.json"
+
+
+def was_kept() -> bool:
+    return _file().exists()
+
+
+def last_known() -> Lifeline:
+    """The installation's settings count as they are now."""
+    kept: dict[str, Any] = {}
+    secrets: dict[str, str] = {}
+    try:
+        with suppress(FileNotFoundError):
+            kept = json.loads(_file().read_text())
+            secrets = unseal(kept["secrets"])
+    except (OSError, ValueError, InvalidToken) as error:
+        logger.error("Cannot read all of %s: %r", _file(), error)
+    mail = mail_setup_over(MailSpec.read(kept.get("mail", {})), secrets.pop(_PASSWORD, ""))
+    addresses = dict.fromkeys([*mail.spec.oncall, *kept.get("addresses", [])])
+    return Lifeline(mail, list(addresses) if mail.spec.host else [], secrets, kept.get("has_jobs"))
+
+
+def keep(lifeline: Lifeline) -> None:
+    """If the jobs have vanished since the last one, its people are told first."""
+    earlier = last_known()
+    if earlier.has_jobs and lifeline.has_jobs is None:
+        subject = f"The scheduler on {socket.gethostname()} has an empty database"
+        if not earlier.try_to_send(subject, _EMPTY, "bad", "empty"):
+            return
+    try:
+        if not lifeline.is_complete:
+            _file().unlink(missing_ok=True)
+        elif lifeline != earlier or not was_kept():
+            _write(lifeline)
+    except OSError as error:
+        logger.error("Cannot keep whom to tell in the data folder: %s", error)
+
+
+def _write(lifeline: Lifeline) -> None:
+    """Only the secrets are encrypted, so that a lost key can be reported too."""
+    mail = lifeline.mail
+    secrets = seal(lifeline.urls | ({_PASSWORD: mail.password} if mail.password else {}))
+    kept = {"mail": mail.spec.brief(), "addresses": lifeline.addresses, "has_jobs": lifeline.has_jobs}
+    with tempfile.NamedTemporaryFile("w", dir=settings.HOME, delete_on_close=False) as draft:
+        json.dump(kept | {"secrets": secrets}, draft)
+        draft.flush()
+        os.fsync(draft.fileno())
+        Path(draft.name).replace(_file())
