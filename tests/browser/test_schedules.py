@@ -39,6 +39,19 @@ def test_presets_pickers_and_the_string_stay_in_step(embedded, page):
     page.get_by_label("Named schedule").fill("default.holidays")
     expect(preview.locator(".month .fires").nth(9)).to_be_visible()
 
+    # A date without its time is sent as a blank, with which the job would run at once.
+    page.get_by_label("Named schedule").fill("")
+    page.get_by_label("Namespace").fill("DEFAULT")
+    page.locator("[name=name]").fill("later")
+    page.locator("[name=action-EXTERNAL_SCRIPT-script]").fill("true")
+    (start := page.locator("[name=start_date]")).press_sequentially("03032099")
+    page.locator("[name=name]").press("Enter")
+    expect(start).to_be_focused()
+    start.fill("2099-03-03T04:00")
+    with page.expect_navigation():
+        page.locator("[name=name]").press("Enter")
+    assert embedded.api("GET", "/jobs/later")["next_run_date"] == "2099-03-03T04:00:00+00:00"
+
 
 def test_a_holiday_list_is_built_reviewed_and_moves_the_last_working_day(embedded, page):
     embedded.up()

@@ -2,7 +2,13 @@ import os
 import signal
 import socket
 import sys
+from types import SimpleNamespace
 
+import pytest
+
+from monitoring.oncall.kept_lifeline import keep
+from monitoring.oncall.lifeline import Emergency, Lifeline
+from schedulerweb.processes import starting
 from tests.support.installation import ONCALL
 from tests.support.waiting import is_gone, wait_for
 
@@ -84,6 +90,15 @@ def test_up_that_cannot_start_alerts_once_and_tells_when_it_can(embedded, smtp):
     smtp.wait_for("Recovered: The scheduler cannot start")
     told = f"The scheduler cannot start on {socket.gethostname()}"
     assert [each for each in smtp.subjects if "cannot start" in each] == [told, told, f"Recovered: {told}"]
+
+
+def test_a_failure_to_start_that_cannot_be_recorded_is_told_and_then_waits(mail, monkeypatch, tmp_path):
+    keep(Lifeline.read())
+    monkeypatch.setattr(Emergency, "marker", tmp_path / "no such folder" / "marker")
+    monkeypatch.setattr(starting, "time", SimpleNamespace(sleep=(waits := []).append))
+    with pytest.raises(PermissionError), starting.alerting_if_it_fails():
+        raise PermissionError("Read-only file system")
+    assert ("Read-only file system" in mail.messages[0].get_content(), waits) == (True, [15 * 60])
 
 
 def test_a_database_file_that_is_deleted_is_told_of_then_and_at_the_next_start(embedded, smtp):
