@@ -170,6 +170,8 @@ def _check_it_will_run(
     is_moved = current and was_enabled and spec.start_date != current.spec.start_date
     if is_moved and timing.is_one_time and timing.start and timing.covers(now):
         raise Invalid.at("start_date", "This has passed, and an edit never starts a run. Choose a later time.")
+    if current and was_enabled and (job := current.job).enabled:
+        _check_the_edit_does_not_end_it(spec, job, timing, now)
     if due is None and (not timing.trigger or timing.has_ended(now)):
         # A job whose last run is going, or over, may still have its other fields edited.
         is_cut_short = current and current.job.enabled and timing.as_text() != current.job.timing
@@ -177,6 +179,16 @@ def _check_it_will_run(
             advice = "Disable it, if that is meant." if was_enabled else ""
             message = f"The schedule has no more dates, so the job would never run. {advice}".strip()
             raise Invalid.at("end_date" if spec.end_date else calendar_field, message)
+
+
+def _check_the_edit_does_not_end_it(spec: JobSpec, job: Job, timing: Timing, now: datetime) -> None:
+    """It would count as finished, which alerts nobody."""
+    advice = "so the job would not run again. Disable it, if that is meant."
+    if timing.is_one_time and timing.covers(now) and not read_timing(job.timing).is_one_time:
+        field = "schedule_name" if job.spec.schedule_name else "repeat_interval"
+        raise Invalid.at(field, f"Nothing is left to start it, {advice}")
+    if spec.max_runs and spec.max_runs != job.max_runs and spec.max_runs <= job.scheduled_count:
+        raise Invalid.at("max_runs", f"It has had {job.scheduled_count} scheduled run(s) already, {advice}")
 
 
 def _state_report(job: Job, data: dict[str, Any]) -> dict[str, Any]:

@@ -84,6 +84,10 @@ class WindowKind(SwitchedKind[WindowSpec]):
             raise Invalid.at(field, "A window follows a calendar, and this schedule has none.")
         if spec.enabled and not (current and current.spec.enabled) and timing.start and not first:
             raise Invalid.at(field, "The schedule has no more dates, so the window would never open.")
+        loses_schedule = current and spec.enabled and current.window.next_start and not timing.start
+        if current and loses_schedule and any(job.spec.enabled for job in self.affected_by_disabling(current)):
+            advice = "If it is to be opened only by hand, disable it, change it, and enable it again."
+            raise Invalid.at("repeat_interval", f"Without a schedule it would no longer start its jobs. {advice}")
 
     def exported(self, definitions: Sequence[Definition]) -> list[WindowSpec]:
         """One that has ended could not be created enabled elsewhere."""

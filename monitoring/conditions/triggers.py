@@ -57,15 +57,18 @@ def _dead_triggers() -> Iterator[tuple[Definition, str]]:
         yield over, f"It follows the job {over}, {why}."
     triggers = list(Definition.objects.current().filter(kind__in=["window", "window_group", "file_watcher"]))
     dead = {each: "is disabled" for each in triggers if not each.stored_spec["enabled"] and _is_forgotten(each)}
-    for window in Window.objects.filter(next_start=None, spans=None).select_related("definition"):
-        # One that never had a schedule is opened by hand.
+    by_hand = set()
+    for window in Window.objects.filter(next_start=None).select_related("definition"):
         timing, definition = read_timing(window.timing), window.definition
-        if definition in triggers and definition.stored_spec["enabled"] and (timing.start or timing.trigger):
+        if not (timing.start or timing.trigger):
+            by_hand.add(definition)
+        elif definition in triggers and definition.stored_spec["enabled"] and not window.spans.exists():
             dead[definition] = "has ended for good"
     for group in (each for each in triggers if each.kind == "window_group" and each not in dead):
-        members = Definition.objects.current().filter(used_by__source=group)
-        if group.stored_spec["enabled"] and all(member in dead for member in members):
-            dead[group] = "has no window that will open again"
+        members = set(Definition.objects.current().filter(used_by__source=group))
+        # One that is opened by hand does not make up for those that have stopped opening.
+        if group.stored_spec["enabled"] and (members - by_hand or members) <= dead.keys():
+            dead[group] = "has no window that will open again by itself"
     for trigger, why in dead.items():
         yield trigger, f"Its {trigger.of_kind.label} {trigger.name} {why}."
 

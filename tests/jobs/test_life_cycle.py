@@ -109,6 +109,24 @@ def test_an_edit_cannot_end_a_live_job(clock):
         change(hourly(start_date="2030-01-01"), end_date="2030-12-31")
 
 
+@pytest.mark.parametrize("start", [{}, {"start_date": "2030-01-01"}])
+@pytest.mark.parametrize("edit", [{"repeat_interval": ""}, {"max_runs": 2}])
+def test_an_edit_that_would_finish_a_live_job_must_disable_it(clock, start, edit):
+    job = hourly(**start)
+    run_hours(clock, SUCCESS, SUCCESS)
+    with pytest.raises(Invalid, match=f"^{min(edit)}: .* would not run again"):
+        change(job, **edit)
+    change(job, max_runs=3)
+    assert fresh(job).state == "SCHEDULED"
+    change(job, **edit, enabled=False)
+    assert fresh(job).state == "DISABLED"
+
+
+def test_a_live_job_can_become_one_that_runs_once_more(clock):
+    change(job := hourly(), repeat_interval="", start_date=at("15:00"))
+    assert fresh(job).next_run_at == at("15:00")
+
+
 @pytest.mark.parametrize("calendar", ["INTERVAL=2;BYHOUR=8,10,12", "INTERVAL=24;BYHOUR=0"])
 def test_a_calendar_that_would_fall_silent_all_summer_is_refused(clock, calendar):
     hourly("IN_UTC", repeat_interval=f"FREQ=HOURLY;{calendar}")

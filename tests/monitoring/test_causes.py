@@ -233,7 +233,7 @@ def test_a_job_that_cannot_be_enabled_after_its_pause_alerts(mail, clock):
 def test_a_job_whose_window_has_ended_for_good_alerts(mail, clock, named):
     window = define("window", "night", repeat_interval="FREQ=DAILY;BYHOUR=22", duration="1h", end_date=at("23:30"))
     define("window", "by hand", duration="1h")
-    define("window_group", "nights", windows=["night"])
+    define("window_group", "nights", windows=["night", "by hand"])
     make_job(schedule_name=named, enabled=True)
     make_job("OTHER", schedule_name="by hand", enabled=True)
     for time, count in [("22:00", 0), ("23:01", 1), ("23:30", 1)]:
@@ -245,6 +245,16 @@ def test_a_job_whose_window_has_ended_for_good_alerts(mail, clock, named):
     change(window, end_date=None)
     watch()
     assert mail.subjects == alerted_and_recovered("DEFAULT.JOB will not start again")
+
+
+def test_a_window_that_starts_jobs_loses_its_schedule_only_while_disabled(clock):
+    window = define("window", "night", repeat_interval="FREQ=DAILY;BYHOUR=22", duration="1h")
+    make_job(schedule_name="night", enabled=True)
+    with pytest.raises(Invalid, match="no longer start its jobs"):
+        change(window, repeat_interval="")
+    switch.disable(ADMIN, window, force=True)
+    change(window, repeat_interval="")
+    assert change(window, enabled=True).window.next_start is None
 
 
 def test_a_job_whose_file_watcher_stays_disabled_for_a_day_alerts(mail, clock, tmp_path):
