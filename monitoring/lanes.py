@@ -11,6 +11,7 @@ from jobs.engine.presence import connect_for_engine
 from monitoring.incidents import Trouble, report, resolve, watchdogs_turn
 from monitoring.models import Incident, IncidentCause
 from monitoring.tasks import Task
+from schedulerweb.core.database import is_embedded
 
 logger = logging.getLogger(__name__)
 
@@ -19,6 +20,14 @@ REPORT_AFTER_FAILURES = 3
 _SHARE_OF_TIME, _MOST_STRETCHED = 0.01, 10
 # A task is not put off for a whole pass because it is due a moment after this one.
 _SLACK_SECONDS = 0.3
+
+
+def connect_to_current_database() -> None:
+    """A SQLite file that was deleted or replaced would go on looking well."""
+    if is_embedded() and connection.connection and not connection.is_usable():
+        logger.error("The database's file has been deleted or replaced.")
+        connection.close()
+    connect_for_engine()
 
 
 class Chore:
@@ -42,7 +51,7 @@ class Chore:
         """Whether there is more to do at once."""
         started, has_more = time.monotonic(), False
         try:
-            connect_for_engine()
+            connect_to_current_database()
             has_more = self.task.work() is True
             self._withdraw_report()
             self._failures, self.error = 0, ""

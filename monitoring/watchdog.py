@@ -7,18 +7,17 @@ from collections.abc import Callable
 from contextlib import suppress
 
 from django.core.mail.utils import DNS_NAME
-from django.db import DatabaseError, InterfaceError, OperationalError, connection
+from django.db import DatabaseError, InterfaceError, connection
 
 from jobs.engine.presence import Presence, connect_for_engine
 from jobs.engine.recover import Recovery
 from jobs.models import ProcessRole
-from monitoring.lanes import Chore, Lane
+from monitoring.lanes import Chore, Lane, connect_to_current_database
 from monitoring.oncall.channel_delivery import finish_posting
 from monitoring.oncall.kept_lifeline import keep
 from monitoring.oncall.lifeline import CANNOT_START, NO_DATABASE, Lifeline
 from monitoring.rounds import all_tasks
 from monitoring.tasks import PROMPT, SLOW, Task, with_work
-from schedulerweb.core.database import is_embedded
 
 logger = logging.getLogger(__name__)
 
@@ -41,8 +40,11 @@ class Watchdog:
         self._recovery, self._recovery_due = Recovery(), 0.0
         self._stopping = threading.Event()
         self._good_pass_at = time.monotonic()
+        self._has_passed = False
         self._trouble = ""
         self._told_stuck = NO_DATABASE.marker.exists()
+        # Only a failure from before this start is over. A later one is another process's.
+        self._has_failed_to_start = CANNOT_START.marker.exists()
         self._threads: dict[Callable[[], None], threading.Thread] = {}
         tasks = all_tasks(lambda: expects_engine() and self._recovery.is_steady, lambda: not self._is_stuck)
         tasks.append(Task("read whom to tell", self._read_lifeline, 30))
@@ -94,9 +96,7 @@ class Watchdog:
 
     def _look(self, *, is_last: bool) -> bool:
         """Whether there is more to do at once."""
-        connect_for_engine()
-        if is_embedded() and connection.connection and not connection.is_usable():
-            raise OperationalError("Its file has been deleted or replaced.")
+        connect_to_current_database()
         self._presence.renew()
         has_more = False
         errors: list[str] = []
@@ -120,22 +120,31 @@ class Watchdog:
             self._recovery.look()
         self._trouble = errors[0] if errors else ""
         if not errors:
-            self._good_pass_at = time.monotonic()
+            self._good_pass_at, self._has_passed = time.monotonic(), True
         return has_more
 
     def _watch_itself(self) -> None:
         DNS_NAME.get_fqdn()  # Django looks this up for its first mail, which can take seconds.
         stuck_passes, kept = 0, None
         while not self._stopping.wait(_SELF_CHECK_SECONDS):
-            # On this thread, since each may wait for a mail server. What fails is tried again with the next reading.
-            if kept is not self._lifeline:
-                keep(kept := self._lifeline)
-                if CANNOT_START.marker.exists() and kept.is_complete:
-                    kept.tell(CANNOT_START, "")
+            # On this thread, since it may wait for a mail server. What fails is tried again with the next reading.
+            if kept is not self._lifeline and not keep(kept := self._lifeline):
+                self._forget_what_was_told()
+            if self._has_failed_to_start and self._has_passed:
+                self._has_failed_to_start = False
+                self._lifeline.tell(CANNOT_START, "")
             # After this whole process was paused, the other threads need a moment to catch up.
             stuck_passes = stuck_passes + 1 if self._is_stuck else 0
-            if (stuck_passes > 2) != self._told_stuck and self._lifeline.is_complete:
-                self._tell_stuck(not self._told_stuck)
+            is_stuck = stuck_passes > 2 or (self._told_stuck and not self._has_passed)
+            if is_stuck != self._told_stuck and self._lifeline.is_complete:
+                self._tell_stuck(is_stuck)
+
+    def _forget_what_was_told(self) -> None:
+        """An empty database is no recovery."""
+        self._told_stuck = self._has_failed_to_start = False
+        for emergency in (NO_DATABASE, CANNOT_START):
+            with suppress(OSError):
+                emergency.marker.unlink()
 
     def _tell_stuck(self, is_stuck: bool) -> None:
         cause = self._trouble or "It does not answer, or another process holds a lock."

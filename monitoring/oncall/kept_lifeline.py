@@ -46,13 +46,13 @@ def last_known() -> Lifeline:
     return Lifeline(mail, list(addresses) if mail.spec.host else [], secrets, kept.get("has_jobs"))
 
 
-def keep(lifeline: Lifeline) -> None:
-    """If the jobs have vanished since the last one, its people are told first."""
+def keep(lifeline: Lifeline) -> bool:
+    """Whether the jobs of the last one are still there. If not, its people are told first."""
     earlier = last_known()
-    if earlier.has_jobs and lifeline.has_jobs is None:
+    if have_vanished := bool(earlier.has_jobs) and lifeline.has_jobs is None:
         subject = f"The scheduler on {socket.gethostname()} has an empty database"
         if not earlier.try_to_send(subject, _EMPTY, "bad", "empty"):
-            return
+            return False
     try:
         if not lifeline.is_complete:
             _file().unlink(missing_ok=True)
@@ -60,6 +60,7 @@ def keep(lifeline: Lifeline) -> None:
             _write(lifeline)
     except OSError as error:
         logger.error("Cannot keep whom to tell in the data folder: %s", error)
+    return not have_vanished
 
 
 def _write(lifeline: Lifeline) -> None:

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -6,9 +7,12 @@ from types import SimpleNamespace
 
 import pytest
 
+from monitoring.lanes import Chore
 from monitoring.oncall.kept_lifeline import keep
 from monitoring.oncall.lifeline import Emergency, Lifeline
+from monitoring.tasks import Task
 from schedulerweb.processes import starting
+from tests.support.defining import make_job
 from tests.support.installation import ONCALL
 from tests.support.waiting import is_gone, wait_for
 
@@ -101,21 +105,33 @@ def test_a_failure_to_start_that_cannot_be_recorded_is_told_and_then_waits(mail,
     assert ("Read-only file system" in mail.messages[0].get_content(), waits) == (True, [15 * 60])
 
 
-def test_a_database_file_that_is_deleted_is_told_of_then_and_at_the_next_start(embedded, smtp):
-    embedded.cli("mail", "set", "--host", "127.0.0.1", "--port", smtp.port, "--oncall", ONCALL)
+def test_a_database_file_that_is_deleted_is_told_of_then_and_at_the_next_start(embedded, smtp, mailing):
+    embedded.set(**mailing)
     embedded.cli("job", "create", "nightly", "--script", "true")
     embedded.command = [sys.executable, "-c", AT_ONCE]
     watchdog = embedded.start("watchdog")
     wait_for((embedded.home / "lifeline.json").exists, "the watchdog to keep whom to tell")
     (embedded.home / "schedulerweb.sqlite3").unlink()
     wait_for(lambda: "deleted or replaced" in watchdog.output(), "the watchdog to notice")
-    smtp.wait_for("cannot use its database")
+    wait_for((marker := embedded.home / "told-of-database").exists, "the alert")
     watchdog.kill()
     watchdog.wait()
     for each in embedded.home.glob("schedulerweb.sqlite3*"):
         each.unlink()
     embedded.start("watchdog")
     smtp.wait_for("has an empty database")
+    wait_for(lambda: not marker.exists(), "the outage to be forgotten")
+    assert [subject for subject in smtp.subjects if subject.startswith("Recovered")] == []
+
+
+def test_a_lane_reads_the_file_that_has_taken_the_databases_place(db, settings):
+    make_job()
+    for each in settings.HOME.glob("schedulerweb.sqlite3*"):
+        each.unlink()
+    shutil.copy(settings.HOME / "empty.sqlite3", settings.HOME / "schedulerweb.sqlite3")
+    seen = [Lifeline.read().has_jobs]
+    Chore(Task("read", lambda: seen.append(Lifeline.read().has_jobs), 1)).do()
+    assert seen == [True, None]
 
 
 def test_up_that_starts_in_an_outage_alerts_and_waits(production, postgres, smtp, mailing):
