@@ -10,7 +10,7 @@ run: .venv/installed
 
 # More processes than two cores, since many tests wait for a lease to run out.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

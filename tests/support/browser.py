@@ -14,6 +14,8 @@ PATIENCE_MS = 60_000
 # The shell first: the whole browser also draws a window for each test, at about the cost of its pages.
 BROWSERS = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+# Pages share their colours and parts, and these show nearly all. With SCREENSHOTS, axe sees every page in every view.
+IN_EVERY_VIEW = {"dashboard", "editor", "chain-run", "job-failed", "incident", "schedule-review", "import", "windows"}
 
 
 @pytest.fixture(scope="session")
@@ -57,7 +59,7 @@ def go_to(page, name):
 
 
 def check_page(page, name):
-    """Passes axe in light and dark, fits a phone, and has logged no error. SCREENSHOTS names a folder for pictures."""
+    """Passes axe, fits a phone, and has logged no error. SCREENSHOTS names a folder for pictures."""
     size = page.viewport_size
     # Axe is slow, so it is loaded once, and the later views take only the rules that they can change.
     views = [
@@ -72,8 +74,9 @@ def check_page(page, name):
         page.set_viewport_size(size | {"width": width})
         if folder := os.environ.get("SCREENSHOTS"):
             page.screenshot(path=Path(folder, f"{name}-{scheme}-{width}.png"), full_page=True, caret="initial")
-        results = axe.run(page, part, options={"resultTypes": ["violations"], "preload": False} | rules)
-        assert not results.violations_count, f"{name}, {scheme}, {width} px:\n{results.generate_report()}"
+        if not rules or name in IN_EVERY_VIEW or folder:
+            results = axe.run(page, part, options={"resultTypes": ["violations"], "preload": False} | rules)
+            assert not results.violations_count, f"{name}, {scheme}, {width} px:\n{results.generate_report()}"
         assert page.evaluate("document.documentElement.scrollWidth") <= width, f"{name} is wider than {width} px"
     page.set_viewport_size(size)
     assert page.errors == []

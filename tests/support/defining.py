@@ -2,8 +2,11 @@
 
 import threading
 from contextlib import contextmanager
+from functools import cache
+from unittest.mock import patch
 
 from jobs import control
+from jobs.engine.guardian import Guardian
 from jobs.engine.worker import Worker
 from jobs.logs import read_log
 from jobs.models import Job
@@ -33,10 +36,22 @@ def fresh(job):
     return Job.objects.with_state().get(pk=job.pk)
 
 
+class _LastingGuardian(Guardian):
+    """A real one, for all workers of this process, since hundreds of tests would each start theirs."""
+
+    def close(self):
+        pass
+
+
+_guardian = cache(_LastingGuardian)
+
+
 @contextmanager
 def working(slots=4, queues=("default",)):
     """A real worker, on a thread of this process."""
-    worker = Worker(slots, list(queues))
+    _guardian().feed()
+    with patch("jobs.engine.worker.Guardian", _guardian):
+        worker = Worker(slots, list(queues))
     thread = threading.Thread(target=worker.work, daemon=True)
     thread.start()
     try:

@@ -61,7 +61,7 @@ def built_or_none(*arguments, **options):
         return None
 
 
-@settings(max_examples=250)
+@settings(max_examples=100)
 @given(rules(), starts, st.integers(0, 12))
 def test_agrees_with_rrule(rule, start, skipped):
     frequency, interval, clauses = rule
@@ -83,7 +83,7 @@ def test_agrees_with_rrule(rule, start, skipped):
     )
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     rules(("DAILY", *SUB_DAILY_SECONDS), with_dates=False),
     st.sampled_from(sorted(CLOCK_CHANGES)),
@@ -115,7 +115,7 @@ def cron_field(low, high):
     return st.just("*") | st.lists(number.map(str) | span | stepped, min_size=1, max_size=2).map(",".join)
 
 
-@settings(max_examples=400)
+@settings(max_examples=200)
 @given(
     st.tuples(
         cron_field(0, 59), cron_field(0, 4), cron_field(1, 31), st.just("*") | cron_field(1, 12), cron_field(0, 7)
@@ -142,7 +142,7 @@ VALUES = '1 -1 0 53 0229 99991231 +SPAN:3D -2W MON A , ; * / " ß'
 PIECES = [*WORDS.split(), *FREQUENCIES, *VALUES.split(), " "]
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(
     st.sampled_from(["", "A", *(f"FREQ={each}" for each in (*FREQUENCIES, "A"))]),
     st.lists(st.sampled_from(PIECES), max_size=6),

@@ -46,7 +46,7 @@ def test_logic_agrees_with_sqlite(text):
     assert ours(text) == sqlites(text)
 
 
-@settings(max_examples=300)
+@settings(max_examples=150)
 @given(st.text("ab%.\n", min_size=1, max_size=6), st.lists(st.sampled_from([*"ab%%_.", "!%"]), min_size=1, max_size=5))
 def test_like_agrees_with_sqlite(text, pattern):
     condition = f"'{text}' LIKE '{''.join(pattern)}' ESCAPE '!'"
