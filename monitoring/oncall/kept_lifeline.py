@@ -1,15 +1,14 @@
 """The lifeline's copy in the data folder, for a process that starts without its database."""
 
-import json
 import logging
 import os
 import socket
 import tempfile
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
+from pydantic import BaseModel, Field
 lazy from cryptography.fernet import InvalidToken
 
 from monitoring.oncall.lifeline import Lifeline
@@ -23,6 +22,15 @@ _EMPTY = """Its jobs are gone, so none of them runs. The database may have been 
 If that was not meant, stop the scheduler, and correct the setting or restore a backup."""
 
 
+class _Kept(BaseModel):
+    """Only the secrets are encrypted, so that a lost key can be reported too."""
+
+    mail: MailSpec = Field(default_factory=MailSpec)
+    addresses: list[str] = []
+    has_jobs: bool | None = None
+    sealed_secrets: str = ""
+
+
 def _file() -> Path:
     return settings.HOME / "lifeline.json"
 
@@ -33,17 +41,16 @@ def was_kept() -> bool:
 
 def last_known() -> Lifeline:
     """The installation's settings count as they are now."""
-    kept: dict[str, Any] = {}
-    secrets: dict[str, str] = {}
+    kept, secrets = _Kept(), {}
     try:
         with suppress(FileNotFoundError):
-            kept = json.loads(_file().read_text())
-            secrets = unseal(kept["secrets"])
+            kept = _Kept.model_validate_json(_file().read_bytes())
+            secrets = unseal(kept.sealed_secrets)
     except (OSError, ValueError, InvalidToken) as error:
         logger.error("Cannot read all of %s: %r", _file(), error)
-    mail = mail_setup_over(MailSpec.read(kept.get("mail", {})), secrets.pop(_PASSWORD, ""))
-    addresses = dict.fromkeys([*mail.spec.oncall, *kept.get("addresses", [])])
-    return Lifeline(mail, list(addresses) if mail.spec.host else [], secrets, kept.get("has_jobs"))
+    mail = mail_setup_over(kept.mail, secrets.pop(_PASSWORD, ""))
+    addresses = dict.fromkeys([*mail.spec.oncall, *kept.addresses])
+    return Lifeline(mail, list(addresses) if mail.spec.host else [], secrets, kept.has_jobs)
 
 
 def keep(lifeline: Lifeline) -> bool:
@@ -64,12 +71,11 @@ def keep(lifeline: Lifeline) -> bool:
 
 
 def _write(lifeline: Lifeline) -> None:
-    """Only the secrets are encrypted, so that a lost key can be reported too."""
     mail = lifeline.mail
     secrets = seal(lifeline.urls | ({_PASSWORD: mail.password} if mail.password else {}))
-    kept = {"mail": mail.spec.brief(), "addresses": lifeline.addresses, "has_jobs": lifeline.has_jobs}
-    with tempfile.NamedTemporaryFile("w", dir=settings.HOME, delete_on_close=False) as draft:
-        json.dump(kept | {"secrets": secrets}, draft)
+    kept = _Kept(mail=mail.spec, addresses=lifeline.addresses, has_jobs=lifeline.has_jobs, sealed_secrets=secrets)
+    with tempfile.NamedTemporaryFile("w", encoding="utf-8", dir=settings.HOME, delete_on_close=False) as draft:
+        draft.write(kept.model_dump_json(exclude_defaults=True))
         draft.flush()
         os.fsync(draft.fileno())
         Path(draft.name).replace(_file())

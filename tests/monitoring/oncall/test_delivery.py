@@ -322,8 +322,9 @@ def test_a_kept_lifeline_is_whole_private_and_under_the_settings_of_today(mail, 
     settings.SERVER_EMAIL_URL, settings.SECRET_KEY = mail.url, "another"
     last_known().tell(NO_DATABASE, "The key is lost.")
     assert ([each["To"] for each in mail.messages], receiver.posts) == (read.addresses, [])
-    file.write_text("torn")
-    assert last_known().addresses == [settings.ONCALL]
+    for damaged in ("torn", "[]", '{"mail": {"port": "x"}}'):
+        file.write_text(damaged)
+        assert last_known().addresses == [settings.ONCALL]
 
 
 def test_jobs_that_vanish_are_told_of_until_someone_has_heard_but_dropped_ones_are_not(mail, settings, tmp_path):
