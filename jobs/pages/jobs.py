@@ -62,9 +62,8 @@ def index(request: Request) -> HttpResponse:
     filters = JobFilter(request.GET, actor.visible(jobs, "definition__namespace"))
     namespaces = actor.visible(Namespace.objects.exclude(name=SYSTEM_NAMESPACE), "name").order_by("name")
     filters.filters["namespace"].extra["choices"] = list(namespaces.values_list("name", "name"))
-    ordered = filters.qs.order_by("definition__namespace", "definition__name").values_list("pk", flat=True)
-    # A search reads every job, and would do so again to count what it finds.
-    page = Paginator(list(ordered) if request.GET.get("name") else ordered, PAGE_SIZE).get_page(request.GET.get("page"))
+    ordered = filters.qs.order_by("definition__namespace", "definition__name")
+    page = Paginator(ordered.values_list("pk", flat=True), PAGE_SIZE).get_page(request.GET.get("page"))
     by_id = Job.objects.with_state().select_related("definition").defer("snapshot").in_bulk(ids := list(page))
     recent = recent_runs(list(by_id.values()))
     context = {
